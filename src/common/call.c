@@ -1,0 +1,133 @@
+/*
+ * call.c
+ *	  Arguments in and rows out, for SQL-callable functions.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+#include "utils/lsyscache.h"
+
+#include "common/call.h"
+
+#define MAX_RESULT_COLUMNS 64
+
+/* Refuses NULL by name, where a STRICT function would silently do nothing. */
+SqlValue
+required(SqlValue value, const char *name)
+{
+	if (value.isnull)
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("%s must not be null", name));
+	return value;
+}
+
+/* The elements of an array; a NULL array has none. */
+SqlValue *
+array_values(SqlValue array, int *count)
+{
+	ArrayIterator iterator;
+	ArrayType *elements;
+	SqlValue *values;
+
+	*count = 0;
+	if (array.isnull)
+		return NULL;
+
+	elements = DatumGetArrayTypeP(array.value);
+	*count = ArrayGetNItems(ARR_NDIM(elements), ARR_DIMS(elements));
+	values = palloc(sizeof(SqlValue) * *count);
+	iterator = array_create_iterator(elements, 0, NULL);
+	for (int i = 0; i < *count; i++)
+		array_iterate(iterator, &values[i].value, &values[i].isnull);
+	array_free_iterator(iterator);
+	return values;
+}
+
+/* A text[], or NULL for no strings. */
+SqlValue
+string_array_value(char *const *strings, int count)
+{
+	Datum *elements;
+
+	if (count == 0)
+		return NULL_VALUE;
+
+	elements = palloc(sizeof(Datum) * count);
+	for (int i = 0; i < count; i++)
+		elements[i] = CStringGetTextDatum(strings[i]);
+	return pointer_value(construct_array(elements, count, TEXTOID, -1, false, TYPALIGN_INT));
+}
+
+static TupleDesc
+result_shape(FunctionCallInfo fcinfo, MemoryContext context)
+{
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	TupleDesc shape;
+
+	if (get_call_result_type(fcinfo, NULL, &shape) != TYPEFUNC_COMPOSITE)
+		elog(ERROR, "return type must be a row type");
+	shape = BlessTupleDesc(shape);
+	MemoryContextSwitchTo(caller);
+	return shape;
+}
+
+static void
+split_values(TupleDesc shape, int count, const SqlValue *values, Datum *datums, bool *nulls)
+{
+	if (count != shape->natts || count > MAX_RESULT_COLUMNS)
+		elog(ERROR, "function returns %d columns, but is declared with %d", count, shape->natts);
+
+	for (int i = 0; i < count; i++)
+	{
+		datums[i] = values[i].value;
+		nulls[i] = values[i].isnull;
+	}
+}
+
+/* The result of a function that returns one row.  Keeps the row type in fn_extra. */
+Datum
+return_row(FunctionCallInfo fcinfo, int count, const SqlValue *values)
+{
+	FmgrInfo *function = fcinfo->flinfo;
+	Datum datums[MAX_RESULT_COLUMNS];
+	bool nulls[MAX_RESULT_COLUMNS];
+
+	if (function->fn_extra == NULL)
+		function->fn_extra = result_shape(fcinfo, function->fn_mcxt);
+	split_values(function->fn_extra, count, values, datums, nulls);
+	return HeapTupleGetDatum(heap_form_tuple(function->fn_extra, datums, nulls));
+}
+
+/* Starts the result of a function that returns a set of rows; it then returns (Datum) 0. */
+void
+result_begin(FunctionCallInfo fcinfo)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	MemoryContext caller;
+
+	if (result == NULL || !IsA(result, ReturnSetInfo) || !(result->allowedModes & SFRM_Materialize))
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("set-valued function called in context that cannot accept a set"));
+
+	caller = MemoryContextSwitchTo(result->econtext->ecxt_per_query_memory);
+	result->returnMode = SFRM_Materialize;
+	result->setDesc = result_shape(fcinfo, CurrentMemoryContext);
+	result->setResult =
+		tuplestore_begin_heap(result->allowedModes & SFRM_Materialize_Random, false, work_mem);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+result_add(FunctionCallInfo fcinfo, int count, const SqlValue *values)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	Datum datums[MAX_RESULT_COLUMNS];
+	bool nulls[MAX_RESULT_COLUMNS];
+
+	split_values(result->setDesc, count, values, datums, nulls);
+	tuplestore_putvalues(result->setResult, result->setDesc, datums, nulls);
+}

@@ -1,0 +1,121 @@
+/*
+ * owner.c
+ *	  Fixed SQL, run with the rights of the extension's owner.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "common/owner.h"
+
+/* The OID of one of our relations, whatever the search_path. */
+Oid
+extension_relid(const char *name)
+{
+	Oid relid = get_relname_relid(name, get_namespace_oid("batchrecon", false));
+
+	if (!OidIsValid(relid))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation \"batchrecon.%s\" does not exist", name));
+	return relid;
+}
+
+static Oid
+extension_owner(void)
+{
+	Oid relid = extension_relid("partners");
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	Oid owner;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for relation %u", relid);
+	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
+	ReleaseSysCache(tuple);
+	return owner;
+}
+
+static void
+execute(OwnerQuery *query, int nargs, const SqlValue *args)
+{
+	Datum datums[MAX_QUERY_ARGS];
+	char nulls[MAX_QUERY_ARGS];
+	int result;
+
+	Assert(nargs <= MAX_QUERY_ARGS);
+	for (int i = 0; i < nargs; i++)
+	{
+		datums[i] = args[i].value;
+		nulls[i] = args[i].isnull ? 'n' : ' ';
+	}
+
+	if (query->plan == NULL)
+	{
+		SPIPlanPtr plan = SPI_prepare(query->sql, nargs, query->types);
+
+		if (plan == NULL || SPI_keepplan(plan) != 0)
+			elog(ERROR, "could not prepare \"%s\"", query->sql);
+		query->plan = plan;
+	}
+
+	result = SPI_execute_snapshot(query->plan, datums, nulls,
+								  query->latest ? GetLatestSnapshot() : InvalidSnapshot,
+								  InvalidSnapshot, query->stable, true, 0);
+	if (result < 0)
+		elog(ERROR, "could not run \"%s\": %s", query->sql, SPI_result_code_string(result));
+}
+
+/* Copies SPI's result out of SPI's memory. */
+static Rows
+keep_result(void)
+{
+	Rows rows = {.count = SPI_processed};
+
+	if (SPI_tuptable == NULL)
+		return rows;
+
+	rows.width = SPI_tuptable->tupdesc->natts;
+	rows.values = SPI_palloc(sizeof(SqlValue) * rows.width * rows.count);
+	for (uint64 i = 0; i < rows.count; i++)
+	{
+		HeapTuple tuple = SPI_copytuple(SPI_tuptable->vals[i]);
+		SqlValue *row = row_at(rows, i);
+
+		CHECK_FOR_INTERRUPTS();
+		for (int column = 0; column < rows.width; column++)
+			row[column].value =
+				heap_getattr(tuple, column + 1, SPI_tuptable->tupdesc, &row[column].isnull);
+	}
+	return rows;
+}
+
+/* After an error, the abort restores the identity and the search_path. */
+Rows
+owner_query(OwnerQuery *query, int nargs, const SqlValue *args)
+{
+	Oid caller;
+	int security;
+	int guc_level;
+	Rows rows;
+
+	GetUserIdAndSecContext(&caller, &security);
+	SetUserIdAndSecContext(extension_owner(), security | SECURITY_LOCAL_USERID_CHANGE);
+	guc_level = NewGUCNestLevel();
+	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
+					  GUC_ACTION_SAVE, true, 0, false);
+
+	SPI_connect();
+	execute(query, nargs, args);
+	rows = keep_result();
+	SPI_finish();
+
+	AtEOXact_GUC(false, guc_level);
+	SetUserIdAndSecContext(caller, security);
+	return rows;
+}

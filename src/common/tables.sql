@@ -1,0 +1,2 @@
+\echo Use "CREATE EXTENSION batchrecon" to load this file. \quit
+

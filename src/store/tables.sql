@@ -1,0 +1,83 @@
+CREATE TYPE batchrecon.send AS (
+    batch_id    uuid,
+    attempt     integer,
+    claimed_at  timestamptz,
+    lease_until timestamptz,
+    answered_at timestamptz,
+    outcome     text,
+    reason      text,
+    in_doubt    boolean
+);
+COMMENT ON TYPE batchrecon.send IS
+    'One send of a payment. Without a batch_id, it stands for whatever a recovery may have lost.';
+
+-- One row holds a payment's whole state, so that one row lock guards it.
+--
+-- A claim changes no indexed column, and the fillfactor leaves it room on the
+-- page, so it writes no index entry. What reconciliation reads comes first.
+CREATE TABLE batchrecon.payment_requests (
+    idempotency_key   text COLLATE "C" PRIMARY KEY,
+    partner           text COLLATE "C" NOT NULL,
+    amount            numeric NOT NULL,
+    currency          text COLLATE "C" NOT NULL,
+    status            text COLLATE "C" NOT NULL,
+    partner_reference text COLLATE "C",
+    refund_of         text COLLATE "C",
+    order_id          text COLLATE "C" NOT NULL,
+    accepted_at       timestamptz,
+    returned_at       timestamptz,
+    created_at        timestamptz NOT NULL,
+    queued_at         timestamptz,
+    next_attempt_at   timestamptz,
+
+    -- The latest send, laid out flat because most payments have no other.
+    claimed_at        timestamptz,
+    lease_until       timestamptz,
+    answered_at       timestamptz,
+    batch_id          uuid,
+    attempt           smallint,
+    in_doubt          boolean,
+    outcome           text,
+    send_reason       text,
+
+    origin            "char" NOT NULL,
+    attempts          integer NOT NULL,
+    attempts_before   integer,
+    inferred          boolean,
+    reason            text,
+    contradiction     text,
+    replaces          text COLLATE "C",
+    replaced_by       text COLLATE "C",
+    refunds           text[] COLLATE "C",
+    earlier_sends     batchrecon.send[],
+    payload           jsonb,
+    payload_digest    bytea,
+    result            jsonb
+) WITH (fillfactor = 42);
+CREATE INDEX payment_requests_queue ON batchrecon.payment_requests (partner, queued_at)
+    WHERE queued_at IS NOT NULL;
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.payment_requests', '');
+COMMENT ON TABLE batchrecon.payment_requests IS
+    'One row a payment or refund, kept for good. Read it through outbox and attempts.';
+COMMENT ON COLUMN batchrecon.payment_requests.amount IS 'Negative for a refund.';
+COMMENT ON COLUMN batchrecon.payment_requests.status IS
+    'As last written: in_flight past lease_until means unknown.';
+COMMENT ON COLUMN batchrecon.payment_requests.accepted_at IS 'Set if, and only if, accepted or returned.';
+COMMENT ON COLUMN batchrecon.payment_requests.queued_at IS
+    'Its place in the queue; infinity while claim_batch() has no use for it; NULL once finished and uncontradicted.';
+COMMENT ON COLUMN batchrecon.payment_requests.next_attempt_at IS 'Set while it waits out a backoff.';
+COMMENT ON COLUMN batchrecon.payment_requests.origin IS 'q queued, c checkout, a adopted.';
+COMMENT ON COLUMN batchrecon.payment_requests.attempts_before IS 'Attempts made before a person last granted more.';
+COMMENT ON COLUMN batchrecon.payment_requests.inferred IS 'Accepted only because the partner called it a duplicate.';
+COMMENT ON COLUMN batchrecon.payment_requests.contradiction IS 'Why a person must look, whatever the status.';
+COMMENT ON COLUMN batchrecon.payment_requests.payload_digest IS 'Stands in for a purged payload.';
+
+-- Unlogged and not dumped: without it, the next run of the reconciliation is a full one.
+CREATE UNLOGGED TABLE batchrecon.changed_payments (
+    partner text COLLATE "C" NOT NULL,
+    keys    text[] COLLATE "C" NOT NULL
+);
+ALTER TABLE batchrecon.changed_payments ALTER keys SET STORAGE EXTERNAL;
+COMMENT ON TABLE batchrecon.changed_payments IS
+    'Rebuildable: payments that reached or left a final status, or got a reference, since the last run.';
+

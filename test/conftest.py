@@ -1,0 +1,43 @@
+import itertools
+
+import pytest
+from harness import Cluster, Installation
+
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def installation():
+    with Installation() as installation:
+        yield installation
+
+
+@pytest.fixture(scope="session")
+def cluster(installation):
+    """Shared by all tests. One that stops or reconfigures a server makes its own."""
+    with Cluster(installation) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def database(cluster):
+    """The name of a new database that has the extension."""
+    name = f"test_{next(_numbers)}"
+    cluster.create_database(name)
+    yield name
+    with cluster.connect() as connection:
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def db(cluster, database):
+    """A connection to that database, in autocommit."""
+    with cluster.connect(database) as connection:
+        yield connection
+
+
+def pytest_unconfigure(config):
+    if reporter := config.pluginmanager.get_plugin("terminalreporter"):
+        count = {kind: len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")}
+        skipped = f", {count['skipped']} skipped" if count["skipped"] else ""
+        reporter.write_line(f"{count['passed']} passed, {count['failed'] + count['error']} failed{skipped}")
