@@ -1,0 +1,166 @@
+/*
+ * entry.c
+ *	  Completes and checks the ledger rows that plain INSERT, COPY and UPDATE write.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_type.h"
+#include "commands/trigger.h"
+#include "utils/date.h"
+#include "utils/formatting.h"
+#include "utils/hsearch.h"
+#include "utils/numeric.h"
+
+#include "ledger/entry.h"
+#include "store/partners.h"
+
+#define PARTNER_NAME_SIZE 256
+
+static const Column columns[] = {
+	[ENTRIES_PARTNER] = {"partner", TEXTOID},
+	[ENTRIES_ITEM_ID] = {"item_id", TEXTOID},
+	[ENTRIES_PARTNER_REFERENCE] = {"partner_reference", TEXTOID},
+	[ENTRIES_KIND] = {"kind", TEXTOID},
+	[ENTRIES_AMOUNT] = {"amount", NUMERICOID},
+	[ENTRIES_CURRENCY] = {"currency", TEXTOID},
+	[ENTRIES_BOOKED_ON] = {"booked_on", DATEOID},
+	[ENTRIES_LINE] = {"line", INT4OID},
+	[ENTRIES_IMPORT_ID] = {"import_id", INT8OID},
+};
+
+Table ledger_entries = {"ledger_entries", columns, lengthof(columns), {"ledger_entries_by_import"}};
+
+const char *const entry_kind_names[] = {
+	[ENTRY_PAYMENT] = "payment", [ENTRY_REFUND] = "refund",	  [ENTRY_RETURN] = "return",
+	[ENTRY_OTHER] = "other",	 [ENTRY_BY_SIGN] = "by_sign", [ENTRY_SKIP] = "skip",
+};
+
+/* Looks each partner up once a statement. */
+static void
+check_partner(FmgrInfo *trigger, const char *name)
+{
+	bool seen = false;
+
+	if (trigger->fn_extra == NULL)
+	{
+		HASHCTL shape = {
+			.keysize = PARTNER_NAME_SIZE, .entrysize = PARTNER_NAME_SIZE, .hcxt = trigger->fn_mcxt};
+
+		trigger->fn_extra =
+			hash_create("partners seen", 8, &shape, HASH_ELEM | HASH_STRINGS | HASH_CONTEXT);
+	}
+	if (strlen(name) < PARTNER_NAME_SIZE)
+		hash_search(trigger->fn_extra, name, HASH_ENTER, &seen);
+	if (!seen)
+		partner_get(name);
+}
+
+/*
+ * Every stored row has an import or line 0, and a new one has neither.  That
+ * tells a dump's rows, which may be restored before their partners.
+ */
+static bool
+was_stored_before(const SqlValue *row)
+{
+	return !row[ENTRIES_IMPORT_ID].isnull ||
+		   (!row[ENTRIES_LINE].isnull && DatumGetInt32(row[ENTRIES_LINE].value) == 0);
+}
+
+static SqlValue
+null_if_empty(SqlValue id)
+{
+	return id.isnull || VARSIZE_ANY_EXHDR(DatumGetTextPP(id.value)) == 0 ? NULL_VALUE : id;
+}
+
+static SqlValue
+checked_kind(SqlValue kind, SqlValue amount)
+{
+	char *name = value_string(null_if_empty(kind));
+
+	if (name == NULL)
+	{
+		Datum zero = NumericGetDatum(int64_to_numeric(0));
+		bool negative = DatumGetBool(DirectFunctionCall2(numeric_lt, amount.value, zero));
+
+		return string_value(entry_kind_names[kind_by_sign(negative)]);
+	}
+	for (int i = 0; i < STORED_KINDS; i++)
+		if (pg_strcasecmp(name, entry_kind_names[i]) == 0)
+			return string_value(entry_kind_names[i]);
+	ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION), errmsg("kind \"%s\" is not known", name),
+			errhint("A ledger row is a payment, a refund, a return or other."));
+}
+
+static void
+check_finite(const SqlValue *row)
+{
+	Numeric amount = DatumGetNumeric(row[ENTRIES_AMOUNT].value);
+
+	if (numeric_is_nan(amount) || numeric_is_inf(amount))
+		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION), errmsg("amount must be finite"));
+	if (DATE_NOT_FINITE(DatumGetDateADT(row[ENTRIES_BOOKED_ON].value)))
+		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION), errmsg("booked_on must be finite"));
+}
+
+static void
+complete_row(SqlValue *row)
+{
+	char *currency = value_string(required(null_if_empty(row[ENTRIES_CURRENCY]), "currency"));
+
+	required(row[ENTRIES_PARTNER], "partner");
+	required(row[ENTRIES_AMOUNT], "amount");
+	required(row[ENTRIES_BOOKED_ON], "booked_on");
+	check_finite(row);
+
+	row[ENTRIES_ITEM_ID] = null_if_empty(row[ENTRIES_ITEM_ID]);
+	row[ENTRIES_PARTNER_REFERENCE] = null_if_empty(row[ENTRIES_PARTNER_REFERENCE]);
+	row[ENTRIES_KIND] = checked_kind(row[ENTRIES_KIND], row[ENTRIES_AMOUNT]);
+	row[ENTRIES_CURRENCY] = string_value(asc_toupper(currency, strlen(currency)));
+	if (row[ENTRIES_IMPORT_ID].isnull)
+		row[ENTRIES_LINE] = value_of(Int32GetDatum(0));
+}
+
+static TriggerData *
+entries_trigger(FunctionCallInfo fcinfo)
+{
+	TriggerData *trigger = (TriggerData *) fcinfo->context;
+
+	if (!ledger_entries.valid)
+		table_close(table_open_ours(&ledger_entries, AccessShareLock), NoLock);
+	if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_FOR_ROW(trigger->tg_event) ||
+		RelationGetRelid(trigger->tg_relation) != ledger_entries.relid)
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("check_ledger_entry() is a row trigger for ledger_entries"));
+	return trigger;
+}
+
+SQL_FUNCTION(batchrecon_check_ledger_entry)
+{
+	TriggerData *trigger = entries_trigger(fcinfo);
+	bool updating = TRIGGER_FIRED_BY_UPDATE(trigger->tg_event);
+	TupleDesc shape = RelationGetDescr(trigger->tg_relation);
+	Datum *values = palloc(sizeof(Datum) * shape->natts);
+	bool *nulls = palloc(sizeof(bool) * shape->natts);
+	const int *positions = ledger_entries.positions;
+	SqlValue row[ENTRIES_COLUMNS];
+	bool is_new;
+
+	heap_deform_tuple(updating ? trigger->tg_newtuple : trigger->tg_trigtuple, shape, values,
+					  nulls);
+	for (int i = 0; i < ENTRIES_COLUMNS; i++)
+		row[i] = (SqlValue){values[positions[i]], nulls[positions[i]]};
+
+	is_new = updating || !was_stored_before(row);
+	complete_row(row);
+	if (is_new)
+		check_partner(fcinfo->flinfo, value_string(row[ENTRIES_PARTNER]));
+
+	for (int i = 0; i < ENTRIES_COLUMNS; i++)
+	{
+		values[positions[i]] = row[i].value;
+		nulls[positions[i]] = row[i].isnull;
+	}
+	return PointerGetDatum(heap_form_tuple(shape, values, nulls));
+}
