@@ -1,7 +1,6 @@
 \set ECHO none
 -- Gives a regression test an empty extension and an empty public schema, whatever ran before it.
 SET client_min_messages = warning;
-SET batchrecon.allow_drop = on;
 DROP SCHEMA IF EXISTS batchrecon, public CASCADE;
 CREATE SCHEMA public;
 CREATE EXTENSION batchrecon;
