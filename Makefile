@@ -6,7 +6,7 @@ OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
 
 # The install script is these subjects' SQL, in this order.
 SUBJECTS = common partner store request outbox retry ledger diff reconcile monitor access
-SQL_PARTS = $(foreach subject,$(SUBJECTS),$(foreach part,tables views functions,$(wildcard src/$(subject)/$(part).sql)))
+SQL_PARTS = $(foreach subject,$(SUBJECTS),$(foreach part,tables functions views,$(wildcard src/$(subject)/$(part).sql)))
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 
 REGRESS = $(basename $(notdir $(sort $(wildcard sql/*.sql))))

@@ -9,6 +9,7 @@
 
 #include "common/clock.h"
 #include "compat.h"
+#include "request/request.h"
 
 PG_MODULE_MAGIC;
 
@@ -18,6 +19,7 @@ void
 _PG_init(void)
 {
 	clock_define_settings();
+	replay_define_settings();
 
 	MarkGUCPrefixReserved("batchrecon");
 }

@@ -11,13 +11,18 @@
 #include "access/tableam.h"
 #include "executor/executor.h"
 #include "utils/guc.h"
+#include "utils/rel.h"
 
 #if PG_VERSION_NUM < 140000
 #error "batchrecon needs PostgreSQL 14 or later"
 #endif
 
 #if PG_VERSION_NUM < 150000
+#include "commands/trigger.h"
 #define MarkGUCPrefixReserved(prefix) EmitWarningsOnPlaceholders(prefix)
+#define ExecARUpdateTriggers(estate, info, source, target, tid, tuple, slot, recheck, capture, \
+							 moved) \
+	ExecARUpdateTriggers(estate, info, tid, tuple, slot, recheck, capture)
 #endif
 
 #if PG_VERSION_NUM >= 160000
@@ -35,5 +40,35 @@ typedef bool TU_UpdateIndexes;
 #define index_beginscan(heap, index, snapshot, instrument, nkeys, norderbys) \
 	index_beginscan(heap, index, snapshot, nkeys, norderbys)
 #endif
+
+/* Tells an executor of the one relation that it writes, and of the columns that it updates. */
+static inline void
+init_range_table_for_writing(EState *executor, Relation relation, Bitmapset *updated)
+{
+	RangeTblEntry *entry = makeNode(RangeTblEntry);
+#if PG_VERSION_NUM >= 160000
+	RTEPermissionInfo *permissions = makeNode(RTEPermissionInfo);
+#endif
+
+	entry->rtekind = RTE_RELATION;
+	entry->relid = RelationGetRelid(relation);
+	entry->relkind = relation->rd_rel->relkind;
+	entry->rellockmode = RowExclusiveLock;
+#if PG_VERSION_NUM >= 160000
+	entry->perminfoindex = 1;
+	permissions->relid = entry->relid;
+	permissions->updatedCols = updated;
+#else
+	entry->updatedCols = updated;
+#endif
+
+#if PG_VERSION_NUM >= 180000
+	ExecInitRangeTable(executor, list_make1(entry), list_make1(permissions), bms_make_singleton(1));
+#elif PG_VERSION_NUM >= 160000
+	ExecInitRangeTable(executor, list_make1(entry), list_make1(permissions));
+#else
+	ExecInitRangeTable(executor, list_make1(entry));
+#endif
+}
 
 #endif

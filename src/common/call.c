@@ -7,13 +7,16 @@
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "funcapi.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/array.h"
+#include "utils/json.h"
 #include "utils/lsyscache.h"
 
 #include "common/call.h"
 
 #define MAX_RESULT_COLUMNS 64
+#define MAX_QUOTED_BYTES 300
 
 /* Refuses NULL by name, where a STRICT function would silently do nothing. */
 SqlValue
@@ -47,19 +50,47 @@ array_values(SqlValue array, int *count)
 	return values;
 }
 
+/* A text[] as a list of C strings. */
+List *
+value_strings(SqlValue array)
+{
+	int count;
+	SqlValue *elements = array_values(array, &count);
+	List *strings = NIL;
+
+	for (int i = 0; i < count; i++)
+		strings = lappend(strings, value_string(elements[i]));
+	return strings;
+}
+
 /* A text[], or NULL for no strings. */
 SqlValue
-string_array_value(char *const *strings, int count)
+strings_value(const List *strings)
 {
 	Datum *elements;
+	int count = list_length(strings);
 
 	if (count == 0)
 		return NULL_VALUE;
 
 	elements = palloc(sizeof(Datum) * count);
 	for (int i = 0; i < count; i++)
-		elements[i] = CStringGetTextDatum(strings[i]);
+		elements[i] = CStringGetTextDatum(list_nth(strings, i));
 	return pointer_value(construct_array(elements, count, TEXTOID, -1, false, TYPALIGN_INT));
+}
+
+/* Users' text for a message: in quotes, on one line, and of bounded length. */
+char *
+quoted(const char *string)
+{
+	int length = (int) strnlen(string, MAX_QUOTED_BYTES + 1);
+	StringInfoData result;
+
+	initStringInfo(&result);
+	escape_json(&result, pnstrdup(string, pg_mbcliplen(string, length, MAX_QUOTED_BYTES)));
+	if (length > MAX_QUOTED_BYTES)
+		appendStringInfoString(&result, "...");
+	return result.data;
 }
 
 static TupleDesc
@@ -88,18 +119,25 @@ split_values(TupleDesc shape, int count, const SqlValue *values, Datum *datums, 
 	}
 }
 
+HeapTuple
+form_row(TupleDesc shape, int count, const SqlValue *values)
+{
+	Datum datums[MAX_RESULT_COLUMNS];
+	bool nulls[MAX_RESULT_COLUMNS];
+
+	split_values(shape, count, values, datums, nulls);
+	return heap_form_tuple(shape, datums, nulls);
+}
+
 /* The result of a function that returns one row.  Keeps the row type in fn_extra. */
 Datum
 return_row(FunctionCallInfo fcinfo, int count, const SqlValue *values)
 {
 	FmgrInfo *function = fcinfo->flinfo;
-	Datum datums[MAX_RESULT_COLUMNS];
-	bool nulls[MAX_RESULT_COLUMNS];
 
 	if (function->fn_extra == NULL)
 		function->fn_extra = result_shape(fcinfo, function->fn_mcxt);
-	split_values(function->fn_extra, count, values, datums, nulls);
-	return HeapTupleGetDatum(heap_form_tuple(function->fn_extra, datums, nulls));
+	return HeapTupleGetDatum(form_row(function->fn_extra, count, values));
 }
 
 /* Starts the result of a function that returns a set of rows; it then returns (Datum) 0. */
@@ -130,4 +168,22 @@ result_add(FunctionCallInfo fcinfo, int count, const SqlValue *values)
 
 	split_values(result->setDesc, count, values, datums, nulls);
 	tuplestore_putvalues(result->setResult, result->setDesc, datums, nulls);
+}
+
+/* A row that is kept in the given context until result_add_rows(), to be returned out of turn. */
+HeapTuple
+result_form(FunctionCallInfo fcinfo, MemoryContext context, int count, const SqlValue *values)
+{
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	HeapTuple row = form_row(((ReturnSetInfo *) fcinfo->resultinfo)->setDesc, count, values);
+
+	MemoryContextSwitchTo(caller);
+	return row;
+}
+
+void
+result_add_rows(FunctionCallInfo fcinfo, HeapTuple *rows, int count)
+{
+	for (int i = 0; i < count; i++)
+		tuplestore_puttuple(((ReturnSetInfo *) fcinfo->resultinfo)->setResult, rows[i]);
 }

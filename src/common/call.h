@@ -79,10 +79,16 @@ value_is_true(SqlValue value)
 
 extern SqlValue required(SqlValue value, const char *name);
 extern SqlValue *array_values(SqlValue array, int *count);
-extern SqlValue string_array_value(char *const *strings, int count);
+extern List *value_strings(SqlValue array);
+extern SqlValue strings_value(const List *strings);
+extern char *quoted(const char *string);
+extern HeapTuple form_row(TupleDesc shape, int count, const SqlValue *values);
 
 extern Datum return_row(FunctionCallInfo fcinfo, int count, const SqlValue *values);
 extern void result_begin(FunctionCallInfo fcinfo);
+extern HeapTuple result_form(FunctionCallInfo fcinfo, MemoryContext context, int count,
+							 const SqlValue *values);
+extern void result_add_rows(FunctionCallInfo fcinfo, HeapTuple *rows, int count);
 extern void result_add(FunctionCallInfo fcinfo, int count, const SqlValue *values);
 
 #endif

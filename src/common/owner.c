@@ -8,6 +8,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
+#include "parser/parse_func.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -25,6 +26,17 @@ extension_relid(const char *name)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("relation \"batchrecon.%s\" does not exist", name));
 	return relid;
+}
+
+/* Does the caller have the right to one of our functions? */
+bool
+may_call(const char *function, int nargs, const Oid *types)
+{
+	List *name = list_make2(makeString("batchrecon"), makeString(pstrdup(function)));
+
+	return DatumGetBool(DirectFunctionCall2(
+		has_function_privilege_id, ObjectIdGetDatum(LookupFuncName(name, nargs, types, false)),
+		CStringGetTextDatum("EXECUTE")));
 }
 
 static Oid
@@ -109,6 +121,9 @@ owner_query(OwnerQuery *query, int nargs, const SqlValue *args)
 	guc_level = NewGUCNestLevel();
 	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
 					  GUC_ACTION_SAVE, true, 0, false);
+	if (query->by_index)
+		set_config_option("enable_seqscan", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+						  true, 0, false);
 
 	SPI_connect();
 	execute(query, nargs, args);

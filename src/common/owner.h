@@ -20,8 +20,9 @@ typedef struct OwnerQuery
 {
 	const char *sql; /* a constant; users' text goes in the arguments */
 	Oid types[MAX_QUERY_ARGS];
-	bool latest; /* see all that has committed, at any isolation level */
-	bool stable; /* only read, with the active snapshot */
+	bool latest;   /* see all that has committed, at any isolation level */
+	bool stable;   /* only read, with the active snapshot */
+	bool by_index; /* plan for a large table, however small it is now */
 	SPIPlanPtr plan;
 } OwnerQuery;
 
@@ -40,6 +41,7 @@ row_at(Rows rows, uint64 row)
 }
 
 extern Oid extension_relid(const char *name);
+extern bool may_call(const char *function, int nargs, const Oid *types);
 extern Rows owner_query(OwnerQuery *query, int nargs, const SqlValue *args);
 
 #endif

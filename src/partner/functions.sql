@@ -1,3 +1,24 @@
+CREATE FUNCTION batchrecon.list_orders(partner text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_column
+BEGIN
+    -- Requests read their partner's settings after they lock this table, so
+    -- each is either seen here or lists its own order.
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE invalid_transaction_state USING
+            MESSAGE = 'one_per_order can be turned on only under READ COMMITTED';
+    END IF;
+    LOCK batchrecon.payment_requests IN SHARE MODE;
+
+    INSERT INTO batchrecon.orders
+    SELECT partner, order_id, array_agg(idempotency_key)
+      FROM batchrecon.payment_requests
+     WHERE partner = list_orders.partner AND refund_of IS NULL
+     GROUP BY partner, order_id
+        ON CONFLICT (partner, order_id) DO UPDATE SET keys = excluded.keys;
+END $$;
+COMMENT ON FUNCTION batchrecon.list_orders IS 'Internal: puts a partner''s earlier payments under one_per_order.';
+
 -- NULL clears the four settings that may be empty, so their defaults are
 -- values that nobody means, and stand for "not named".
 CREATE FUNCTION batchrecon.set_partner(
@@ -22,7 +43,13 @@ RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_
 #variable_conflict use_variable
 DECLARE
     zone text;
+    guarded boolean;
 BEGIN
+    PERFORM batchrecon.check_response_format(nullif(response_format, '"unchanged"'), outcomes);
+    IF ledger_format <> '"unchanged"' THEN
+        PERFORM batchrecon.check_ledger_format(ledger_format);
+    END IF;
+
     IF timezone IS NOT NULL THEN
         -- Only names: PostgreSQL would read an offset such as '+09' as west of Greenwich.
         SELECT z.name INTO zone FROM pg_timezone_names z WHERE lower(z.name) = lower(timezone);
@@ -33,13 +60,16 @@ BEGIN
         END IF;
     END IF;
 
-    IF NOT EXISTS (SELECT FROM batchrecon.partners p WHERE p.name = name) THEN
+    SELECT p.one_per_order INTO guarded FROM batchrecon.partners p WHERE p.name = name FOR UPDATE;
+    IF NOT FOUND THEN
         IF owner IS NULL THEN
             RAISE null_value_not_allowed USING
                 MESSAGE = format('new partner %L needs an owner', name),
                 HINT = 'Name the person who gets its leftovers: owner => ''...''.';
         END IF;
         INSERT INTO batchrecon.partners VALUES (name, owner) ON CONFLICT DO NOTHING;
+    ELSIF one_per_order AND NOT guarded THEN
+        PERFORM batchrecon.list_orders(name);
     END IF;
 
     UPDATE batchrecon.partners p SET

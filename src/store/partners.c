@@ -72,10 +72,8 @@ partner_from_row(TupleTableSlot *slot)
 	Partner *partner = palloc(sizeof(Partner));
 	SqlValue row[lengthof(columns)];
 
-	slot_getallattrs(slot);
-	for (int i = 0; i < lengthof(columns); i++)
-		row[i] = table_get(&partners, slot, i);
-
+	table_read(&partners, ExecFetchSlotHeapTuple(slot, false, NULL), slot->tts_tupleDescriptor,
+			   row);
 	*partner = (Partner){
 		.name = value_string(row[NAME]),
 		.owner = value_string(row[OWNER]),

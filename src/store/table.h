@@ -13,7 +13,7 @@
 #include "common/call.h"
 
 #define MAX_TABLE_COLUMNS 40
-#define MAX_TABLE_INDEXES 2
+#define MAX_TABLE_INDEXES 3
 
 typedef struct Column
 {
@@ -28,32 +28,22 @@ typedef struct Table
 	const Column *columns;
 	int ncolumns;
 	const char *index_names[MAX_TABLE_INDEXES]; /* the primary key first */
+	bool written_whole;							/* by table_write() */
 
 	bool valid;
 	Oid relid;
 	Oid indexes[MAX_TABLE_INDEXES];
 	int positions[MAX_TABLE_COLUMNS]; /* of each column in a slot */
+	bool has_additions;				  /* any other index, a constraint or a trigger */
 	struct Table *next;
 } Table;
 
-static inline SqlValue
-table_get(const Table *table, const TupleTableSlot *slot, int column)
-{
-	int position = table->positions[column];
-
-	return (SqlValue){slot->tts_values[position], slot->tts_isnull[position]};
-}
-
-static inline void
-table_put(const Table *table, TupleTableSlot *slot, int column, SqlValue value)
-{
-	int position = table->positions[column];
-
-	slot->tts_values[position] = value.value;
-	slot->tts_isnull[position] = value.isnull;
-}
-
 extern Relation table_open_ours(Table *table, LOCKMODE lock);
+extern bool table_owns_index(const Table *table, Oid index);
+extern void table_read(const Table *table, HeapTuple row, TupleDesc shape, SqlValue *values);
+extern void table_write(const Table *table, const SqlValue *values, TupleTableSlot *slot);
+
+extern bool index_probe(IndexScanDesc scan, Datum key, TupleTableSlot *slot);
 extern bool table_probe(Relation heap, Relation index, Snapshot snapshot, Datum key,
 						TupleTableSlot *slot);
 

@@ -35,7 +35,7 @@ CREATE TABLE batchrecon.payment_requests (
     lease_until       timestamptz,
     answered_at       timestamptz,
     batch_id          uuid,
-    attempt           smallint,
+    attempt           integer,
     in_doubt          boolean,
     outcome           text,
     send_reason       text,
@@ -44,6 +44,7 @@ CREATE TABLE batchrecon.payment_requests (
     attempts          integer NOT NULL,
     attempts_before   integer,
     inferred          boolean,
+    takes_rest        boolean,
     reason            text,
     contradiction     text,
     replaces          text COLLATE "C",
@@ -69,8 +70,70 @@ COMMENT ON COLUMN batchrecon.payment_requests.next_attempt_at IS 'Set while it w
 COMMENT ON COLUMN batchrecon.payment_requests.origin IS 'q queued, c checkout, a adopted.';
 COMMENT ON COLUMN batchrecon.payment_requests.attempts_before IS 'Attempts made before a person last granted more.';
 COMMENT ON COLUMN batchrecon.payment_requests.inferred IS 'Accepted only because the partner called it a duplicate.';
+COMMENT ON COLUMN batchrecon.payment_requests.takes_rest IS 'A refund that was requested without an amount.';
 COMMENT ON COLUMN batchrecon.payment_requests.contradiction IS 'Why a person must look, whatever the status.';
 COMMENT ON COLUMN batchrecon.payment_requests.payload_digest IS 'Stands in for a purged payload.';
+
+-- Kept only for partners with one_per_order. The row is also the order's lock.
+CREATE TABLE batchrecon.orders (
+    partner  text COLLATE "C",
+    order_id text COLLATE "C",
+    keys     text[] COLLATE "C" NOT NULL,
+    CONSTRAINT one_per_order PRIMARY KEY (partner, order_id)
+);
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.orders', '');
+COMMENT ON TABLE batchrecon.orders IS 'Every payment that was requested for an order.';
+
+CREATE TABLE batchrecon.batches (
+    batch_id         uuid PRIMARY KEY,
+    claimed_at       timestamptz NOT NULL,
+    send_by          timestamptz NOT NULL,
+    lease_until      timestamptz NOT NULL,
+    answered_at      timestamptz,
+    paused_until     timestamptz,
+    bookmark         timestamptz,
+    bookmark_expires timestamptz,
+    checkout         boolean NOT NULL,
+    heard            boolean NOT NULL DEFAULT false,
+    partner          text COLLATE "C" NOT NULL,
+    item_ids         text[] COLLATE "C" NOT NULL
+) WITH (fillfactor = 70);
+ALTER TABLE batchrecon.batches ALTER item_ids SET STORAGE EXTERNAL;
+CREATE INDEX batches_claims ON batchrecon.batches (partner, claimed_at) WHERE NOT checkout;
+CREATE INDEX batches_pauses ON batchrecon.batches (partner, paused_until) WHERE paused_until IS NOT NULL;
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.batches', '');
+COMMENT ON TABLE batchrecon.batches IS 'One row a send, with its items in the order in which they were handed out.';
+COMMENT ON COLUMN batchrecon.batches.answered_at IS 'When the sender first reported, even if only a timeout.';
+COMMENT ON COLUMN batchrecon.batches.heard IS 'Some report said more than unknown.';
+COMMENT ON COLUMN batchrecon.batches.paused_until IS 'Its answer holds back all of the partner''s claims until then.';
+COMMENT ON COLUMN batchrecon.batches.bookmark IS 'Where in the queue the next claim may start.';
+
+CREATE TABLE batchrecon.responses (
+    batch_id    uuid NOT NULL,
+    received_at timestamptz NOT NULL,
+    http_status integer,
+    headers     jsonb,
+    body        bytea
+);
+CREATE INDEX responses_batch ON batchrecon.responses (batch_id);
+ALTER TABLE batchrecon.responses ALTER body SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.responses', '');
+COMMENT ON TABLE batchrecon.responses IS 'Every distinct answer to a batch, as it came.';
+
+CREATE TABLE batchrecon.actions (
+    done_at    timestamptz NOT NULL,
+    done_by    text NOT NULL,
+    action     text NOT NULL,
+    partner    text COLLATE "C" NOT NULL,
+    item_id    text COLLATE "C",
+    outcome    text,
+    note       text,
+    checked_at timestamptz
+);
+CREATE INDEX actions_item ON batchrecon.actions (item_id);
+ALTER TABLE batchrecon.actions REPLICA IDENTITY FULL;
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.actions', '');
+COMMENT ON TABLE batchrecon.actions IS 'What people did to items: who, when and why.';
 
 -- Unlogged and not dumped: without it, the next run of the reconciliation is a full one.
 CREATE UNLOGGED TABLE batchrecon.changed_payments (

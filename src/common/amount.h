@@ -1,0 +1,36 @@
+/*
+ * amount.h
+ *	  Exact arithmetic on money.
+ */
+#ifndef BATCHRECON_AMOUNT_H
+#define BATCHRECON_AMOUNT_H
+
+#include "utils/fmgrprotos.h"
+#include "utils/numeric.h"
+
+static inline int
+amount_compare(Numeric a, Numeric b)
+{
+	return DatumGetInt32(DirectFunctionCall2(numeric_cmp, NumericGetDatum(a), NumericGetDatum(b)));
+}
+
+static inline int
+amount_sign(Numeric amount)
+{
+	return amount_compare(amount, int64_to_numeric(0));
+}
+
+static inline Numeric
+amount_negated(Numeric amount)
+{
+	return DatumGetNumeric(DirectFunctionCall1(numeric_uminus, NumericGetDatum(amount)));
+}
+
+static inline Numeric
+amount_sum(Numeric a, Numeric b)
+{
+	return DatumGetNumeric(
+		DirectFunctionCall2(numeric_add, NumericGetDatum(a), NumericGetDatum(b)));
+}
+
+#endif

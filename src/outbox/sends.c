@@ -1,0 +1,149 @@
+/*
+ * sends.c
+ *	  What a payment's sends add up to: the questions that transition.c asks.
+ */
+#include "postgres.h"
+
+#include "outbox/sends.h"
+
+bool
+is_in_doubt(const Send *send)
+{
+	return send->in_doubt;
+}
+
+bool
+is_settled(const Send *send)
+{
+	return !send->in_doubt;
+}
+
+/* The partner has said that it holds the item, and nothing since. */
+bool
+awaits_result(const Send *send)
+{
+	return send->in_doubt &&
+		   (send->outcome == OUTCOME_SUBMITTED || send->outcome == OUTCOME_DUPLICATE);
+}
+
+bool
+is_open_duplicate(const Send *send)
+{
+	return send->in_doubt && send->outcome == OUTCOME_DUPLICATE;
+}
+
+static bool
+may_be_lost(const Send *send)
+{
+	return send->in_doubt && send->batch_id == NULL;
+}
+
+/* The latest send that passes the test, or NULL. */
+Send *
+last_send_that(SendTest test, const Payment *payment)
+{
+	for (int i = list_length(payment->sends) - 1; i >= 0; i--)
+		if (test(list_nth(payment->sends, i)))
+			return list_nth(payment->sends, i);
+	return NULL;
+}
+
+/* The payment's send in that batch, or NULL. */
+Send *
+find_send(const Payment *payment, const pg_uuid_t *batch_id)
+{
+	ListCell *cell;
+
+	foreach (cell, payment->sends)
+	{
+		Send *send = lfirst(cell);
+
+		if (send->batch_id && memcmp(send->batch_id, batch_id, sizeof(pg_uuid_t)) == 0)
+			return send;
+	}
+	return NULL;
+}
+
+/* After this time, no request that any sender made can still be on its way. */
+TimestampTz
+last_lease_end(const Payment *payment)
+{
+	TimestampTz end = NO_TIME;
+	ListCell *cell;
+
+	foreach (cell, payment->sends)
+		end = Max(end, ((Send *) lfirst(cell))->lease_until);
+	return end;
+}
+
+bool
+has_attempts_left(const Payment *payment, const Partner *partner)
+{
+	return payment->attempts - payment->attempts_before < partner->max_attempts;
+}
+
+/* Is the partner sure to drop any repeat that arrives up to this time? */
+static bool
+inside_window(const Payment *payment, const Partner *partner, TimestampTz time)
+{
+	TimestampTz first_claim = time;
+	ListCell *cell;
+
+	foreach (cell, payment->sends)
+		first_claim = Min(first_claim, ((Send *) lfirst(cell))->claimed_at);
+	return partner->dedupe_window > 0 && time <= first_claim + partner->dedupe_window;
+}
+
+/* May a payment that is in doubt be claimed at this time? */
+bool
+may_resend(const Payment *payment, const Partner *partner, TimestampTz time)
+{
+	Outcome last = latest_send(payment)->outcome;
+
+	return inside_window(payment, partner, time + partner->lease) &&
+		   has_attempts_left(payment, partner) && !last_send_that(may_be_lost, payment) &&
+		   !payment->contradiction && last != OUTCOME_FIX && last != OUTCOME_DECLINED;
+}
+
+/* Is a later send on its way, or with the partner? */
+bool
+is_overtaken(const Payment *payment, const Send *send)
+{
+	const Send *latest = latest_send(payment);
+
+	return send != latest && (payment->status == STATUS_IN_FLIGHT || awaits_result(latest));
+}
+
+/* Inside the window, two sends that succeed were only told of the same payment. */
+bool
+another_send_paid(const Payment *payment, const Send *send, const Partner *partner)
+{
+	ListCell *cell;
+
+	foreach (cell, payment->sends)
+	{
+		const Send *other = lfirst(cell);
+
+		if (other != send && other->outcome >= OUTCOME_ACCEPTED &&
+			!inside_window(payment, partner, Max(send->claimed_at, other->claimed_at)))
+			return true;
+	}
+	return false;
+}
+
+/* Has a refusal come that the partner may have given after it answered this send? */
+bool
+refused_since_claim(const Payment *payment, const Send *send)
+{
+	ListCell *cell;
+
+	foreach (cell, payment->sends)
+	{
+		const Send *other = lfirst(cell);
+
+		if (outcome_is_refusal(other->outcome) &&
+			(other == send || other->answered_at > send->claimed_at))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,96 @@
+/*
+ * arguments.c
+ *	  What a request may hold.
+ */
+#include "postgres.h"
+
+#include "request/request.h"
+
+#define MIN_CURRENCY_LETTERS 3
+#define MAX_CURRENCY_LETTERS 5
+
+static void
+refuse(const char *key, const char *field, const char *rule)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("%s of %s must %s", field, quoted(key), rule));
+}
+
+static void
+refuse_null(SqlValue value, const char *key, const char *field)
+{
+	if (value.isnull)
+		required(value, psprintf("%s of %s", field, quoted(key)));
+}
+
+char *
+key_argument(SqlValue key, const char *name)
+{
+	char *string = value_string(required(key, name));
+
+	if (*string == '\0' || strlen(string) > MAX_KEY_BYTES)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s %s must be 1 to %d bytes long", name, quoted(string), MAX_KEY_BYTES));
+	return string;
+}
+
+static Datum
+order_argument(SqlValue order_id, const char *key)
+{
+	text *order;
+
+	refuse_null(order_id, key, "order_id");
+	order = DatumGetTextPP(order_id.value);
+	if (VARSIZE_ANY_EXHDR(order) == 0 || VARSIZE_ANY_EXHDR(order) > MAX_KEY_BYTES)
+		refuse(key, "order_id", "be 1 to " CppAsString2(MAX_KEY_BYTES) " bytes long");
+	return PointerGetDatum(order);
+}
+
+Numeric
+amount_argument(SqlValue amount, const char *key)
+{
+	Numeric number;
+
+	refuse_null(amount, key, "amount");
+	number = DatumGetNumeric(amount.value);
+	if (numeric_is_nan(number) || numeric_is_inf(number) || amount_sign(number) <= 0)
+		refuse(key, "amount", "be positive and finite");
+	return number;
+}
+
+/* Longer than ISO 4217's three letters, for the likes of USDC. */
+static Datum
+currency_argument(SqlValue currency, const char *key)
+{
+	text *code;
+	int length;
+	int letters = 0;
+
+	refuse_null(currency, key, "currency");
+	code = DatumGetTextPCopy(currency.value);
+	length = (int) VARSIZE(code) - VARHDRSZ;
+	for (char *c = VARDATA(code); c < VARDATA(code) + length; c++)
+	{
+		*c = (char) pg_ascii_toupper(*c);
+		letters += *c >= 'A' && *c <= 'Z';
+	}
+	if (letters != length || length < MIN_CURRENCY_LETTERS || length > MAX_CURRENCY_LETTERS)
+		refuse(key, "currency", "be a code of 3 to 5 letters, such as USD");
+	return PointerGetDatum(code);
+}
+
+/* A payment that has its request, and no state yet. */
+Payment
+draft_payment(char *partner, SqlValue key, SqlValue order_id, SqlValue amount, SqlValue currency,
+			  SqlValue payload)
+{
+	Payment draft = {.key = key_argument(key, "idempotency_key"),
+					 .partner = partner,
+					 .payload = pointer_value(value_varlena(payload)),
+					 .origin = ORIGIN_QUEUE};
+
+	draft.order_id = order_argument(order_id, draft.key);
+	draft.amount = NumericGetDatum(amount_argument(amount, draft.key));
+	draft.currency = currency_argument(currency, draft.key);
+	return draft;
+}

@@ -1,0 +1,40 @@
+/*
+ * request.h
+ *	  One key, one payment.
+ */
+#ifndef BATCHRECON_REQUEST_H
+#define BATCHRECON_REQUEST_H
+
+#include "common/amount.h"
+#include "store/batches.h"
+
+/* A row of the type batchrecon.payment. */
+typedef struct Reply
+{
+	Payment *payment;
+	bool replayed;
+	const Batch *batch; /* if this caller may send it now */
+} Reply;
+
+/* arguments.c */
+extern char *key_argument(SqlValue key, const char *name);
+extern Numeric amount_argument(SqlValue amount, const char *key);
+extern Payment draft_payment(char *partner, SqlValue key, SqlValue order_id, SqlValue amount,
+							 SqlValue currency, SqlValue payload);
+
+/* replay.c */
+extern void replay_define_settings(void);
+extern void raise_key_reused(const char *key, const char *field);
+extern void log_replay(const char *key, const char *status);
+extern Reply replay(Store *store, Payment *stored, const Payment *draft);
+
+/* request.c */
+extern Reply request_once(Store *store, Payment *draft, TimestampTz now);
+extern void claim_reply(Store *store, Reply *reply);
+extern Datum return_payment(FunctionCallInfo fcinfo, const Reply *reply);
+extern HeapTuple form_payment(FunctionCallInfo fcinfo, MemoryContext context, const Reply *reply);
+
+/* refund.c */
+extern void list_refund(Store *store, const Payment *refund);
+
+#endif

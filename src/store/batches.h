@@ -1,0 +1,47 @@
+/*
+ * batches.h
+ *	  Batches, and the answers to them.
+ */
+#ifndef BATCHRECON_BATCHES_H
+#define BATCHRECON_BATCHES_H
+
+#include "store/queue.h"
+
+typedef struct Batch
+{
+	pg_uuid_t *id;
+	char *partner;
+	bool checkout;
+	List *item_ids;
+	TimestampTz claimed_at;
+	TimestampTz send_by;
+	TimestampTz lease_until;
+	TimestampTz answered_at;
+	TimestampTz paused_until;
+	bool heard;
+	Bookmark bookmark;
+} Batch;
+
+/* What a claim needs to know of the batches before it. */
+typedef struct History
+{
+	Bookmark bookmark;
+	TimestampTz paused_until;	  /* the latest pause that an answer set */
+	int unanswered;				  /* in a row, of those that are no longer awaited */
+	TimestampTz unanswered_since; /* when the last of them was given up */
+} History;
+
+typedef struct Response
+{
+	SqlValue http_status;
+	SqlValue body; /* bytea */
+	SqlValue headers;
+} Response;
+
+extern void batch_insert(const Batch *batch);
+extern Batch *batch_lock(pg_uuid_t *id);
+extern void batch_update(const Batch *batch);
+extern History batch_history(const char *partner, TimestampTz now);
+extern bool response_keep(const Batch *batch, const Response *response, TimestampTz now);
+
+#endif

@@ -1,0 +1,53 @@
+/*
+ * records.c
+ *	  The small tables beside payments: their orders, and what people did.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "common/owner.h"
+#include "store/records.h"
+
+/* Locks the order, lists the key under it if need be, and returns all of its keys. */
+List *
+order_lock(const char *partner, Datum order_id, const char *key)
+{
+	static OwnerQuery query = {
+		"INSERT INTO batchrecon.orders AS o VALUES ($1, $2, ARRAY[$3])"
+		" ON CONFLICT (partner, order_id) DO UPDATE SET keys = array_remove(o.keys, $3) || $3"
+		" RETURNING keys",
+		{TEXTOID, TEXTOID, TEXTOID}};
+	Rows rows =
+		owner_query(&query, VALUES(string_value(partner), value_of(order_id), string_value(key)));
+
+	return value_strings(rows.values[0]);
+}
+
+void
+action_record(Action action)
+{
+	static OwnerQuery query = {
+		"INSERT INTO batchrecon.actions VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+		{TIMESTAMPTZOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TIMESTAMPTZOID}};
+
+	owner_query(&query,
+				VALUES(time_value(clock_now()),
+					   string_value(GetUserNameFromId(GetOuterUserId(), false)),
+					   string_value(action.name), string_value(action.partner),
+					   string_value(action.item_id), string_value(outcome_name(action.outcome)),
+					   string_value(action.note),
+					   time_value(action.outcome == OUTCOME_NONE ? NO_TIME : action.checked_at)));
+}
+
+/* A note is the "why" of an action, so it must say something. */
+char *
+note_argument(SqlValue note)
+{
+	char *words = value_string(required(note, "note"));
+
+	if (words[strspn(words, " \t\r\n")] == '\0')
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("note must not be empty"),
+				errhint("Say what was found out, or why this is done."));
+	return words;
+}

@@ -1,0 +1,24 @@
+/*
+ * records.h
+ *	  The small tables beside payments: their orders, and what people did.
+ */
+#ifndef BATCHRECON_RECORDS_H
+#define BATCHRECON_RECORDS_H
+
+#include "store/payment.h"
+
+typedef struct Action
+{
+	const char *name;
+	const char *partner;
+	const char *item_id;
+	Outcome outcome;
+	const char *note;
+	TimestampTz checked_at; /* read only with an outcome */
+} Action;
+
+extern List *order_lock(const char *partner, Datum order_id, const char *key);
+extern void action_record(Action action);
+extern char *note_argument(SqlValue note);
+
+#endif

@@ -1,0 +1,365 @@
+/*
+ * store.c
+ *	  Reads and writes payments, through the table and index access methods.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "tcop/utility.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "store/payment_row.h"
+#include "store/store.h"
+
+#define MAX_KEYS_PER_MARKER 10000
+
+static const Column marker_columns[] = {{"partner", TEXTOID}, {"keys", TEXTARRAYOID}};
+static Table marker_table = {"changed_payments", marker_columns, lengthof(marker_columns),
+							 .written_whole = true};
+
+/* The snapshot is the call's own, so that it sees what earlier calls in the statement did. */
+static void
+begin_reading(Store *store)
+{
+	MemoryContext caller = MemoryContextSwitchTo(store->context);
+
+	CommandCounterIncrement();
+	store->snapshot = RegisterSnapshot(GetTransactionSnapshot());
+	store->probe = index_beginscan(store->heap, store->key_index, store->snapshot, NULL, 1, 0);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+end_reading(Store *store)
+{
+	index_endscan(store->probe);
+	UnregisterSnapshot(store->snapshot);
+}
+
+/* Read the clock only after this, for the reason that queue.c gives. */
+Store *
+store_open(const char *command)
+{
+	Store *store = palloc0(sizeof(Store));
+
+	PreventCommandIfReadOnly(command);
+	store->context = CurrentMemoryContext;
+	store->heap = table_open_ours(&payment_table, RowExclusiveLock);
+	store->key_index = index_open(payment_table.indexes[KEY_INDEX], RowExclusiveLock);
+	store->queue_index = index_open(payment_table.indexes[QUEUE_INDEX], RowExclusiveLock);
+	store->found = table_slot_create(store->heap, NULL);
+	store->written = MakeSingleTupleTableSlot(RelationGetDescr(store->heap), &TTSOpsVirtual);
+	store->additions = additions_begin(&payment_table, store->heap);
+	begin_reading(store);
+	return store;
+}
+
+/* Sees this call's own writes and, under READ COMMITTED, what others have committed since. */
+void
+store_refresh(Store *store)
+{
+	end_reading(store);
+	begin_reading(store);
+}
+
+/* Switches to memory that lasts until the next call of this, and returns the former context. */
+MemoryContext
+store_next_item(Store *store)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (store->item_context == NULL)
+		store->item_context =
+			AllocSetContextCreate(store->context, "batchrecon item", ALLOCSET_DEFAULT_SIZES);
+	MemoryContextReset(store->item_context);
+	return MemoryContextSwitchTo(store->item_context);
+}
+
+static void
+flush_marker(Store *store)
+{
+	Relation markers;
+	TupleTableSlot *slot;
+
+	if (store->marked_keys == NIL)
+		return;
+
+	markers = table_open_ours(&marker_table, RowExclusiveLock);
+	slot = MakeSingleTupleTableSlot(RelationGetDescr(markers), &TTSOpsVirtual);
+	table_write(
+		&marker_table,
+		(SqlValue[]){string_value(store->marked_partner), strings_value(store->marked_keys)}, slot);
+	simple_table_tuple_insert(markers, slot);
+	ExecDropSingleTupleTableSlot(slot);
+	table_close(markers, NoLock);
+
+	list_free_deep(store->marked_keys);
+	store->marked_keys = NIL;
+}
+
+/* Tells the next daily run to look at this payment. */
+void
+store_mark(Store *store, const Payment *payment)
+{
+	MemoryContext caller;
+
+	if (list_length(store->marked_keys) >= MAX_KEYS_PER_MARKER ||
+		(store->marked_keys && strcmp(store->marked_partner, payment->partner) != 0))
+		flush_marker(store);
+
+	caller = MemoryContextSwitchTo(store->context);
+	if (store->marked_keys == NIL)
+		store->marked_partner = pstrdup(payment->partner);
+	store->marked_keys = lappend(store->marked_keys, pstrdup(payment->key));
+	MemoryContextSwitchTo(caller);
+}
+
+void
+store_close(Store *store)
+{
+	flush_marker(store);
+	end_reading(store);
+	ExecDropSingleTupleTableSlot(store->found);
+	ExecDropSingleTupleTableSlot(store->written);
+	index_close(store->queue_index, RowExclusiveLock);
+	index_close(store->key_index, NoLock);
+	additions_end(store->additions);
+	table_close(store->heap, NoLock);
+}
+
+/* The partner's settings, read once for all of its payments in the call. */
+const Partner *
+store_partner(Store *store, const char *name)
+{
+	if (store->partner == NULL || strcmp(store->partner->name, name) != 0)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(store->context);
+
+		store->partner = partner_get(name);
+		MemoryContextSwitchTo(caller);
+	}
+	return store->partner;
+}
+
+/* A value of the table's row type. */
+Payment *
+payment_from_datum(Datum row)
+{
+	Relation heap = table_open_ours(&payment_table, AccessShareLock);
+	HeapTuple tuple = palloc0(sizeof(HeapTupleData));
+	Payment *payment;
+
+	tuple->t_data = DatumGetHeapTupleHeader(row);
+	tuple->t_len = HeapTupleHeaderGetDatumLength(tuple->t_data);
+	payment = payment_from_row(tuple, RelationGetDescr(heap));
+	table_close(heap, NoLock);
+	return payment;
+}
+
+/* The payment as the store's snapshot sees it, or NULL. */
+Payment *
+store_find(Store *store, const char *key)
+{
+	MemoryContext caller = MemoryContextSwitchTo(store->context);
+	text *wanted = cstring_to_text(key);
+	bool found = index_probe(store->probe, PointerGetDatum(wanted), store->found);
+
+	pfree(wanted);
+	MemoryContextSwitchTo(caller);
+	return found ? payment_from_slot(store->found) : NULL;
+}
+
+Payment *
+store_get(Store *store, const char *key)
+{
+	Payment *payment = store_find(store, key);
+
+	if (payment == NULL)
+		ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),
+				errmsg("payment %s does not exist", quoted(key)));
+	return payment;
+}
+
+static bool
+probe_with(Store *store, Snapshot snapshot, const char *key)
+{
+	return table_probe(store->heap, store->key_index, snapshot, CStringGetTextDatum(key),
+					   store->found);
+}
+
+/*
+ * A payment that is known to exist, as last committed, at any isolation level.
+ * For checks across rows, made while holding the lock that orders them.
+ */
+Payment *
+store_latest(Store *store, const char *key)
+{
+	bool found;
+
+	CommandCounterIncrement();
+	PushActiveSnapshot(GetLatestSnapshot());
+	found = probe_with(store, GetActiveSnapshot(), key);
+	PopActiveSnapshot();
+	return found ? payment_from_slot(store->found) : store_get(store, key);
+}
+
+static void
+raise_serialization_failure(const char *key)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not serialize access due to concurrent update"),
+			errdetail("Another transaction wrote payment %s.", quoted(key)));
+}
+
+/* The payment's newest version, locked.  NULL only with LockWaitSkip, for one that is taken. */
+Payment *
+store_lock(Store *store, const Payment *payment, LockWaitPolicy wait)
+{
+	ItemPointerData address = payment->row->t_self;
+	int flags = IsolationUsesXactSnapshot() ? 0 : TUPLE_LOCK_FLAG_FIND_LAST_VERSION;
+	TM_FailureData failure;
+	TM_Result result =
+		table_tuple_lock(store->heap, &address, store->snapshot, store->found,
+						 GetCurrentCommandId(true), LockTupleNoKeyExclusive, wait, flags, &failure);
+	Payment *locked;
+
+	if (result != TM_Ok && wait == LockWaitSkip)
+		return NULL;
+	if (result == TM_Updated || result == TM_Deleted)
+		raise_serialization_failure(payment->key);
+	if (result != TM_Ok)
+		elog(ERROR, "unexpected result %d from locking a payment", (int) result);
+
+	locked = payment_from_slot(store->found);
+	locked->locked = true;
+	return locked;
+}
+
+static TupleTableSlot *
+row_to_write(Store *store, const Payment *payment)
+{
+	payment_to_row(payment, store->written);
+	additions_check(store->additions, store->written);
+	return store->written;
+}
+
+static bool
+add_to_index(Store *store, Relation index, Datum *key, IndexUniqueCheck check, bool same_key)
+{
+	bool nulls[2] = {false, false};
+
+	return index_insert(index, key, nulls, &store->written->tts_tid, store->heap, check, same_key,
+						NULL);
+}
+
+/*
+ * As INSERT ... ON CONFLICT DO NOTHING does it.  The key is settled before any
+ * other index is touched, so the loser of a race never trips over those.
+ */
+static bool
+try_insert(Store *store, const Payment *payment)
+{
+	TupleTableSlot *row = row_to_write(store, payment);
+	TransactionId xid = GetCurrentTransactionId();
+	uint32 token = SpeculativeInsertionLockAcquire(xid);
+	Datum key;
+	Datum queue_key[2];
+	bool won;
+
+	payment_index_keys(row, &key, queue_key);
+	table_tuple_insert_speculative(store->heap, row, GetCurrentCommandId(true), 0, NULL, token);
+	won = add_to_index(store, store->key_index, &key, UNIQUE_CHECK_PARTIAL, false);
+	table_tuple_complete_speculative(store->heap, row, token, won);
+	SpeculativeInsertionLockRelease(xid);
+	if (!won)
+		return false;
+
+	if (payment->queued_at != NO_TIME)
+		add_to_index(store, store->queue_index, queue_key, UNIQUE_CHECK_NO, false);
+	additions_inserted(store->additions, row);
+	return true;
+}
+
+/* Waits until the key is free, which returns false, or is taken for good. */
+static bool
+await_key(Store *store, const char *key)
+{
+	SnapshotData dirty;
+
+	InitDirtySnapshot(dirty);
+	while (probe_with(store, &dirty, key))
+	{
+		ItemPointerData address = store->found->tts_tid;
+
+		ExecClearTuple(store->found);
+		if (!TransactionIdIsValid(dirty.xmin))
+			return true;
+		if (dirty.speculativeToken)
+			SpeculativeInsertionWait(dirty.xmin, dirty.speculativeToken);
+		else
+			XactLockTableWait(dirty.xmin, store->heap, &address, XLTW_InsertIndex);
+	}
+	return false;
+}
+
+/* Returns NULL if the payment went in, or else the one that has its key. */
+Payment *
+store_insert(Store *store, const Payment *payment)
+{
+	while (!try_insert(store, payment))
+	{
+		Payment *winner;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!await_key(store, payment->key))
+			continue;
+
+		store_refresh(store);
+		winner = store_find(store, payment->key);
+		if (winner)
+			return winner;
+		if (IsolationUsesXactSnapshot())
+			raise_serialization_failure(payment->key);
+	}
+	return NULL;
+}
+
+/*
+ * Replaces the row that the payment was read from.  Unless that was locked,
+ * this fails when anyone else has touched it: lock it, and decide again.
+ */
+bool
+store_update(Store *store, const Payment *payment)
+{
+	TupleTableSlot *row = row_to_write(store, payment);
+	ItemPointerData old = payment->row->t_self;
+	TM_FailureData failure;
+	LockTupleMode lock;
+	TU_UpdateIndexes indexes;
+	Datum key;
+	Datum queue_key[2];
+
+	if (table_tuple_update(store->heap, &old, row, GetCurrentCommandId(true), store->snapshot,
+						   InvalidSnapshot, payment->locked, &failure, &lock, &indexes) != TM_Ok)
+	{
+		if (payment->locked)
+			elog(ERROR, "could not update a locked payment");
+		return false;
+	}
+
+	/* The key is unchanged and the row is ours, so it is still unique. */
+	if (indexes == TU_All)
+	{
+		payment_index_keys(row, &key, queue_key);
+		add_to_index(store, store->key_index, &key, UNIQUE_CHECK_NO, true);
+		if (payment->queued_at != NO_TIME)
+			add_to_index(store, store->queue_index, queue_key, UNIQUE_CHECK_NO, false);
+	}
+	additions_updated(store->additions, &old, row, indexes);
+	return true;
+}

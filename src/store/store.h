@@ -1,0 +1,55 @@
+/*
+ * store.h
+ *	  Reads and writes payments.
+ *
+ * A call opens the store, works on payments in the order of their keys, and
+ * closes it.  A single payment is a batch of one.
+ */
+#ifndef BATCHRECON_STORE_H
+#define BATCHRECON_STORE_H
+
+#include "access/genam.h"
+#include "nodes/lockoptions.h"
+
+#include "store/additions.h"
+#include "store/partners.h"
+#include "store/payment.h"
+
+#define MAX_ITEMS_PER_CALL 1000000
+
+/* The fields are private to store/. */
+typedef struct Store
+{
+	MemoryContext context; /* outlives any one payment's work */
+	MemoryContext item_context;
+	Relation heap;
+	Relation key_index;
+	Relation queue_index;
+	Snapshot snapshot;
+	IndexScanDesc probe;
+	TupleTableSlot *found;
+	TupleTableSlot *written;
+	Additions *additions;
+	Partner *partner;
+	char *marked_partner;
+	List *marked_keys;
+} Store;
+
+extern Store *store_open(const char *command);
+extern void store_refresh(Store *store);
+extern MemoryContext store_next_item(Store *store);
+extern void store_close(Store *store);
+extern void store_commit_durably(void);
+
+extern const Partner *store_partner(Store *store, const char *name);
+extern Payment *store_find(Store *store, const char *key);
+extern Payment *store_get(Store *store, const char *key);
+extern Payment *store_latest(Store *store, const char *key);
+extern Payment *store_lock(Store *store, const Payment *payment, LockWaitPolicy wait);
+extern Payment *store_insert(Store *store, const Payment *payment);
+extern bool store_update(Store *store, const Payment *payment);
+extern void store_mark(Store *store, const Payment *payment);
+
+extern Payment *payment_from_datum(Datum row);
+
+#endif
