@@ -54,7 +54,7 @@ CREATE TABLE batchrecon.payment_requests (
     payload           jsonb,
     payload_digest    bytea,
     result            jsonb
-) WITH (fillfactor = 42);
+) WITH (fillfactor = 37);
 CREATE INDEX payment_requests_queue ON batchrecon.payment_requests (partner, queued_at)
     WHERE queued_at IS NOT NULL;
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.payment_requests', '');
