@@ -9,6 +9,7 @@
 
 #include "common/clock.h"
 #include "compat.h"
+#include "diff/diff.h"
 #include "request/request.h"
 
 PG_MODULE_MAGIC;
@@ -19,6 +20,7 @@ void
 _PG_init(void)
 {
 	clock_define_settings();
+	diff_define_settings();
 	replay_define_settings();
 
 	MarkGUCPrefixReserved("batchrecon");

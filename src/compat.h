@@ -19,6 +19,10 @@
 
 #if PG_VERSION_NUM < 150000
 #include "commands/trigger.h"
+#include "storage/sharedfileset.h"
+typedef SharedFileSet FileSet;
+#define FileSetCreate SharedFileSetCreate
+#define FileSetOpen SharedFileSetOpen
 #define MarkGUCPrefixReserved(prefix) EmitWarningsOnPlaceholders(prefix)
 #define ExecARUpdateTriggers(estate, info, source, target, tid, tuple, slot, recheck, capture, \
 							 moved) \
@@ -30,6 +34,9 @@
 #else
 typedef bool TU_UpdateIndexes;
 #define TU_None false
+#include "utils/tuplesort.h"
+#define tuplesort_getdatum(state, forward, copy, value, isnull, abbreviation) \
+	tuplesort_getdatum(state, forward, value, isnull, abbreviation)
 #define TU_All true
 #define ExecInsertIndexTuples(info, slot, estate, update, noDupErr, conflict, arbiters, \
 							  summarizing) \

@@ -1,0 +1,214 @@
+/*
+ * spool.c
+ *	  Packed rows in partitions, in memory and in temporary files.
+ *
+ * Each partition has a buffer, which grows to the block size and is then
+ * appended to this process's file.  A block ends with the place of the
+ * partition's previous block, so nothing in memory grows with the input.
+ *
+ * Workers pass rows to each other through the same files.  That is as quick as
+ * fresh shared memory, and cannot fill a container's small /dev/shm.
+ */
+#include "postgres.h"
+
+#include "pgstat.h"
+#include "storage/sharedfileset.h"
+
+#include "diff/spool.h"
+
+#define FIRST_BUFFER_SIZE 512
+
+typedef struct Place
+{
+	int64 offset;
+	int64 length; /* 0 for none */
+} Place;
+
+typedef struct Chain
+{
+	Place last;
+	uint64 rows;
+	uint64 bytes;
+} Chain;
+
+/* A writer changes only its own chains, and they are read once it has finished with them. */
+struct SharedSpool
+{
+	SharedFileSet files;
+	Chain chains[MAX_WRITERS][PARTITIONS + 1];
+};
+
+void
+spool_init(Spool *spool, Size block_size)
+{
+	*spool = (Spool){.block_size = block_size, .context = CurrentMemoryContext};
+}
+
+/* The files go with the segment, also after an error. */
+dsm_handle
+spool_share(Spool *spool)
+{
+	if (spool->segment == NULL)
+	{
+		spool->segment = dsm_create(sizeof(SharedSpool), 0);
+		spool->shared = memset(dsm_segment_address(spool->segment), 0, sizeof(SharedSpool));
+		SharedFileSetInit(&spool->shared->files, spool->segment);
+	}
+	return dsm_segment_handle(spool->segment);
+}
+
+void
+spool_attach(Spool *spool, dsm_handle handle, int writer)
+{
+	spool->writer = writer;
+	spool->segment = dsm_attach(handle);
+	if (spool->segment == NULL)
+		elog(ERROR, "could not attach to the diff's shared memory");
+	spool->shared = dsm_segment_address(spool->segment);
+	SharedFileSetAttach(&spool->shared->files, spool->segment);
+}
+
+static File
+file_of(Spool *spool, int writer)
+{
+	if (spool->files[writer] <= 0)
+	{
+		FileSet *set = (FileSet *) &spool->shared->files;
+		char name[16];
+
+		snprintf(name, sizeof(name), "diff%d", writer);
+		spool->files[writer] =
+			writer == spool->writer ? FileSetCreate(set, name) : FileSetOpen(set, name, O_RDONLY);
+		if (spool->files[writer] <= 0)
+			ereport(ERROR, errcode_for_file_access(),
+					errmsg("could not open temporary file \"%s\": %m", name));
+	}
+	return spool->files[writer];
+}
+
+static void
+write_block(Spool *spool, int partition)
+{
+	SpoolBuffer *buffer = &spool->buffers[partition];
+	Size size = buffer->next - buffer->start;
+	int length = (int) (size + sizeof(Place));
+	Chain *chain;
+	File file;
+
+	if (size == 0)
+		return;
+	spool_share(spool);
+	chain = &spool->shared->chains[spool->writer][partition];
+	file = file_of(spool, spool->writer);
+
+	memcpy(buffer->next, &chain->last, sizeof(Place));
+	if (FileWrite(file, buffer->start, length, spool->file_end, PG_WAIT_EXTENSION) != length)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not write to file \"%s\": %m", FilePathName(file)));
+
+	*chain = (Chain){{spool->file_end, length}, chain->rows + buffer->rows, chain->bytes + size};
+	spool->file_end += length;
+	buffer->next = buffer->start;
+	buffer->rows = 0;
+}
+
+void
+spool_make_room(Spool *spool, int partition, Size size)
+{
+	SpoolBuffer *buffer = &spool->buffers[partition];
+	Size capacity = buffer->end - buffer->start;
+	Size used = buffer->next - buffer->start;
+	char *grown;
+
+	Assert(size <= spool->block_size);
+	if (capacity >= spool->block_size)
+	{
+		write_block(spool, partition);
+		return;
+	}
+
+	capacity = Max(Min(Max(capacity * 4, FIRST_BUFFER_SIZE), spool->block_size), used + size);
+	grown = buffer->start ? repalloc(buffer->start, capacity + sizeof(Place))
+						  : MemoryContextAlloc(spool->context, capacity + sizeof(Place));
+	*buffer = (SpoolBuffer){grown + used, grown + capacity, grown, buffer->rows};
+}
+
+/* Makes all that this process has spooled readable by the others. */
+void
+spool_flush(Spool *spool)
+{
+	for (int partition = 0; partition <= PARTITIONS; partition++)
+		write_block(spool, partition);
+}
+
+/* The buffers go with the memory context. */
+void
+spool_end(Spool *spool)
+{
+	for (int writer = 0; writer < MAX_WRITERS; writer++)
+		if (spool->files[writer] > 0)
+			FileClose(spool->files[writer]);
+	if (spool->segment)
+		dsm_detach(spool->segment);
+}
+
+void
+spool_measure(const Spool *spool, int partition, uint64 *rows, uint64 *bytes)
+{
+	const SpoolBuffer *buffer = &spool->buffers[partition];
+
+	*rows = buffer->rows;
+	*bytes = buffer->next - buffer->start;
+	for (int writer = 0; spool->shared && writer < MAX_WRITERS; writer++)
+	{
+		*rows += spool->shared->chains[writer][partition].rows;
+		*bytes += spool->shared->chains[writer][partition].bytes;
+	}
+}
+
+/* First comes what is still in the buffer, as writer -1, and then each writer's file. */
+SpoolCursor
+spool_open(Spool *spool, int partition)
+{
+	const SpoolBuffer *buffer = &spool->buffers[partition];
+
+	return (SpoolCursor){spool, partition, -1, 0, buffer->next - buffer->start};
+}
+
+/* The room that spool_read() needs, or 0 at the end. */
+Size
+spool_next_size(SpoolCursor *cursor)
+{
+	while (cursor->length == 0 && cursor->spool->shared && cursor->writer + 1 < MAX_WRITERS)
+	{
+		Place last = cursor->spool->shared->chains[++cursor->writer][cursor->partition].last;
+
+		cursor->offset = last.offset;
+		cursor->length = last.length;
+	}
+	return cursor->length;
+}
+
+/* Copies out the next block, and returns how many of its bytes are rows. */
+Size
+spool_read(SpoolCursor *cursor, char *destination)
+{
+	int length = (int) cursor->length;
+	Place previous = {0};
+
+	if (cursor->writer < 0)
+		memcpy(destination, cursor->spool->buffers[cursor->partition].start, length);
+	else
+	{
+		File file = file_of(cursor->spool, cursor->writer);
+
+		if (FileRead(file, destination, length, cursor->offset, PG_WAIT_EXTENSION) != length)
+			ereport(ERROR, errcode_for_file_access(),
+					errmsg("could not read from file \"%s\": %m", FilePathName(file)));
+		length -= sizeof(Place);
+		memcpy(&previous, destination + length, sizeof(Place));
+	}
+	cursor->offset = previous.offset;
+	cursor->length = previous.length;
+	return length;
+}
