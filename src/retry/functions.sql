@@ -7,6 +7,11 @@ CREATE FUNCTION batchrecon.classify_sqlstate(
 COMMENT ON FUNCTION batchrecon.classify_sqlstate IS
     'What to do after an error: retry, reconnect, reread or fail. NULL stands for a lost connection.';
 
+CREATE FUNCTION batchrecon.classify_sqlstates()
+RETURNS TABLE (sqlstate text, constraint_name text, action text, may_have_committed boolean, cause text)
+    LANGUAGE c STABLE PARALLEL SAFE ROWS 300 AS 'MODULE_PATHNAME', 'batchrecon_classify_sqlstates';
+COMMENT ON FUNCTION batchrecon.classify_sqlstates IS 'The rows of sqlstate_actions.';
+
 CREATE FUNCTION batchrecon.is_retryable(sqlstate text, idempotent boolean DEFAULT false) RETURNS boolean
     LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'batchrecon_is_retryable';
 COMMENT ON FUNCTION batchrecon.is_retryable IS

@@ -1,8 +1,3 @@
-CREATE FUNCTION batchrecon.classify_sqlstates()
-RETURNS TABLE (sqlstate text, constraint_name text, action text, may_have_committed boolean, cause text)
-    LANGUAGE c STABLE PARALLEL SAFE ROWS 300 AS 'MODULE_PATHNAME', 'batchrecon_classify_sqlstates';
-COMMENT ON FUNCTION batchrecon.classify_sqlstates IS 'The rows of sqlstate_actions.';
-
 CREATE VIEW batchrecon.sqlstate_actions AS
 SELECT * FROM batchrecon.classify_sqlstates();
 COMMENT ON VIEW batchrecon.sqlstate_actions IS
