@@ -1,5 +1,5 @@
 EXTENSION = batchrecon
-EXTVERSION = 0.1.0
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
 
 MODULE_big = batchrecon
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
@@ -8,6 +8,7 @@ OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
 SUBJECTS = common partner store request outbox retry ledger diff reconcile monitor access
 SQL_PARTS = $(foreach subject,$(SUBJECTS),$(foreach part,tables functions views,$(wildcard src/$(subject)/$(part).sql)))
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+DATA = $(wildcard updates/$(EXTENSION)--*--*.sql)
 
 REGRESS = $(basename $(notdir $(sort $(wildcard sql/*.sql))))
 REGRESS_OPTS = --encoding=UTF8
@@ -15,9 +16,9 @@ ISOLATION = $(basename $(notdir $(sort $(wildcard test/isolation/specs/*.spec)))
 ISOLATION_OPTS = --inputdir=test/isolation --encoding=UTF8
 
 XML2_CONFIG ?= xml2-config
-PG_CPPFLAGS = -Isrc $(shell $(XML2_CONFIG) --cflags)
-SHLIB_LINK = $(shell $(XML2_CONFIG) --libs)
-EXTRA_CLEAN = $(OBJS:.o=.d) build
+PG_CPPFLAGS = -Isrc $(shell $(XML2_CONFIG) --cflags 2>/dev/null)
+SHLIB_LINK = $(shell $(XML2_CONFIG) --libs 2>/dev/null || echo -lxml2)
+EXTRA_CLEAN = $(OBJS:.o=.d) build dist
 
 # Export only the entry points, as PostgreSQL 16 and later do by themselves.
 PG_CFLAGS = -MMD -MP -fvisibility=hidden
@@ -27,9 +28,12 @@ PG_CPPFLAGS += -DPGDLLEXPORT='__attribute__((visibility("default")))'
 override with_llvm = no
 
 PG_CONFIG ?= pg_config
-PGXS := $(shell $(PG_CONFIG) --pgxs)
+PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
 ifneq ($(wildcard $(PGXS)),)
 include $(PGXS)
+else
+all install installcheck uninstall clean:
+	$(error $(PG_CONFIG) names no PostgreSQL to build against: install its development files, or set PG_CONFIG)
 endif
 
 -include $(OBJS:.o=.d)
@@ -37,12 +41,47 @@ endif
 $(DATA_built): $(SQL_PARTS)
 	cat $^ > $@
 
+# The targets below install what they lack, and use only throwaway clusters: see docs/building.md.
+.PHONY: test test-all psql demo bench lint format dist deb
 PYTHON3 ?= /usr/bin/python3
-export PG_CONFIG
+export PG_CONFIG PYTHON3
 
-.PHONY: test psql
 test:
+	@bash .ci/packages server tests
 	$(PYTHON3) -m pytest $(TESTS)
 
+test-all:
+	@bash .ci/run $(or $(ON),14 15 16 17 18 sanitizers)
+
 psql:
-	PYTHONPATH=test $(PYTHON3) -m harness psql
+	@bash .ci/packages server
+	@PYTHONPATH=test $(PYTHON3) -m harness psql
+
+demo:
+	@bash .ci/packages server
+	@PYTHONPATH=test:examples $(PYTHON3) -m harness $(PYTHON3) examples/demo.py
+
+bench:
+	@bash .ci/packages server
+	@PYTHONPATH=test $(PYTHON3) -m bench $(BENCH)
+
+lint format:
+	@bash .ci/packages server linters
+	@bash .ci/lint $@
+
+RELEASE = $(EXTENSION)-$(EXTVERSION)
+
+dist:
+	mkdir -p dist
+	git archive --prefix=$(RELEASE)/ --output=dist/$(RELEASE).zip HEAD
+
+# Built in a copy, because Debian's tools clean the tree and write beside it.
+deb:
+	@bash .ci/packages server debian
+	rm -rf build/deb
+	mkdir -p build/deb/$(RELEASE) dist
+	cp -R Makefile $(EXTENSION).control src updates docs examples debian $(wildcard *.md) build/deb/$(RELEASE)
+	export PG_SUPPORTED_VERSIONS=$$($(PG_CONFIG) --version | grep -Eo -m1 '[0-9]+' | head -n1) && \
+		cd build/deb/$(RELEASE) && umask 022 && pg_buildext updatecontrol && \
+		env -u MAKEFLAGS -u PG_CONFIG dpkg-buildpackage --build=binary --no-sign
+	cp build/deb/*.deb dist

@@ -1,7 +1,9 @@
 import itertools
+import os
+import signal
 
 import pytest
-from harness import Cluster, Installation
+from harness import Cluster, Installation, sanitizers
 
 _numbers = itertools.count()
 
@@ -34,6 +36,26 @@ def db(cluster, database):
     """A connection to that database, in autocommit."""
     with cluster.connect(database) as connection:
         yield connection
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_reports():
+    yield
+    if reports := sanitizers.take_reports():
+        pytest.fail(reports, pytrace=False)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol():
+    """With HANG_SECONDS set, a test that hangs fails, and the others still run."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("still running after HANG_SECONDS"))
+    signal.alarm(int(os.environ.get("HANG_SECONDS", 0)))
+    yield
+    signal.alarm(0)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "once: does not depend on the server's version, so CI runs it with only one")
 
 
 def pytest_unconfigure(config):

@@ -2,5 +2,6 @@
 
 from harness.cluster import Cluster
 from harness.installation import ROOT, Installation
+from harness.sanitizers import SANITIZED
 
-__all__ = ["ROOT", "Cluster", "Installation"]
+__all__ = ["ROOT", "SANITIZED", "Cluster", "Installation"]

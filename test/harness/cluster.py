@@ -7,7 +7,8 @@ import subprocess
 
 import psycopg
 
-from harness.installation import scratch_folder
+from harness import sanitizers
+from harness.scratch import scratch_folder
 
 # initdb refuses root.
 _NOBODY = pwd.getpwnam("nobody")
@@ -44,7 +45,8 @@ class Cluster:
     def as_server(self, program, *args, check=True):
         """Runs one of PostgreSQL's programs under the server's account."""
         command = [self.installation.bindir / program, *args]
-        done = subprocess.run(command, cwd=self.folder, env=self.env(), capture_output=True, text=True, **AS_SERVER)
+        env = self.env() | sanitizers.server_environment()
+        done = subprocess.run(command, cwd=self.folder, env=env, capture_output=True, text=True, **AS_SERVER)
         if check and done.returncode:
             log = self.log.read_text(errors="replace")[-2000:] if self.log.exists() else ""
             raise RuntimeError(f"{program} failed:\n{done.stdout}{done.stderr}{log}")
@@ -67,7 +69,7 @@ class Cluster:
         """An environment in which psql and libpq reach this cluster and no other."""
         env = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
         env["PATH"] = f"{self.installation.bindir}:{env['PATH']}"
-        return env | {"PGHOST": str(self.folder), "PGPORT": str(self.port), "PGUSER": "postgres", "PGDATABASE": database}
+        return dict(env, PGHOST=str(self.folder), PGPORT=str(self.port), PGUSER="postgres", PGDATABASE=database)
 
     def dsn(self, database="postgres", user="postgres"):
         return f"host={self.folder} port={self.port} dbname={database} user={user}"
