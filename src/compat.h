@@ -12,6 +12,7 @@
 #include "executor/executor.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
+#include "utils/tuplesort.h"
 
 #if PG_VERSION_NUM < 140000
 #error "batchrecon needs PostgreSQL 14 or later"
@@ -41,6 +42,8 @@ typedef bool TU_UpdateIndexes;
 #define ExecInsertIndexTuples(info, slot, estate, update, noDupErr, conflict, arbiters, \
 							  summarizing) \
 	ExecInsertIndexTuples(info, slot, estate, update, noDupErr, conflict, arbiters)
+#define tuplesort_getdatum(state, forward, copy, value, isnull, abbreviation) \
+	tuplesort_getdatum(state, forward, value, isnull, abbreviation)
 #endif
 
 #if PG_VERSION_NUM < 180000

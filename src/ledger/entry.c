@@ -11,6 +11,7 @@
 #include "utils/date.h"
 #include "utils/formatting.h"
 #include "utils/hsearch.h"
+#include "utils/memutils.h"
 #include "utils/numeric.h"
 
 #include "ledger/entry.h"
@@ -28,14 +29,33 @@ static const Column columns[] = {
 	[ENTRIES_BOOKED_ON] = {"booked_on", DATEOID},
 	[ENTRIES_LINE] = {"line", INT4OID},
 	[ENTRIES_IMPORT_ID] = {"import_id", INT8OID},
+	[OVERLAPS_FINGERPRINT] = {"fingerprint", UUIDOID},
 };
 
-Table ledger_entries = {"ledger_entries", columns, lengthof(columns), {"ledger_entries_by_import"}};
+Table ledger_entries = {"ledger_entries", columns, ENTRIES_COLUMNS, {"ledger_entries_by_import"}};
+Table ledger_overlaps = {
+	"ledger_overlaps", columns, lengthof(columns), {"ledger_overlaps_by_import"}};
 
 const char *const entry_kind_names[] = {
 	[ENTRY_PAYMENT] = "payment", [ENTRY_REFUND] = "refund",	  [ENTRY_RETURN] = "return",
 	[ENTRY_OTHER] = "other",	 [ENTRY_BY_SIGN] = "by_sign", [ENTRY_SKIP] = "skip",
 };
+
+/* Less than, equal to or greater than zero. */
+int
+amount_sign(Datum amount)
+{
+	static Datum zero;
+
+	if (!zero)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+		zero = NumericGetDatum(int64_to_numeric(0));
+		MemoryContextSwitchTo(caller);
+	}
+	return DatumGetInt32(DirectFunctionCall2(numeric_cmp, amount, zero));
+}
 
 /* Looks each partner up once a statement. */
 static void
@@ -80,12 +100,7 @@ checked_kind(SqlValue kind, SqlValue amount)
 	char *name = value_string(null_if_empty(kind));
 
 	if (name == NULL)
-	{
-		Datum zero = NumericGetDatum(int64_to_numeric(0));
-		bool negative = DatumGetBool(DirectFunctionCall2(numeric_lt, amount.value, zero));
-
-		return string_value(entry_kind_names[kind_by_sign(negative)]);
-	}
+		return string_value(entry_kind_names[kind_by_sign(amount.value)]);
 	for (int i = 0; i < STORED_KINDS; i++)
 		if (pg_strcasecmp(name, entry_kind_names[i]) == 0)
 			return string_value(entry_kind_names[i]);

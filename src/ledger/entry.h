@@ -5,6 +5,10 @@
 #ifndef BATCHRECON_LEDGER_ENTRY_H
 #define BATCHRECON_LEDGER_ENTRY_H
 
+#include "utils/date.h"
+#include "utils/uuid.h"
+
+#include "ledger/slice.h"
 #include "store/table.h"
 
 typedef enum EntryKind
@@ -21,7 +25,23 @@ typedef enum EntryKind
 
 #define STORED_KINDS (ENTRY_OTHER + 1)
 
-/* The columns of ledger_entries. */
+/* 128 bits that stand for all of a row's cells, also those that are not imported. */
+typedef pg_uuid_t Fingerprint;
+
+/* A row as it was read from a file. */
+typedef struct Entry
+{
+	Slice item_id; /* empty for none */
+	Slice partner_reference;
+	EntryKind kind;
+	Datum amount;
+	const char *currency;
+	DateADT booked_on;
+	int line;
+	Fingerprint fingerprint;
+} Entry;
+
+/* The columns of ledger_entries.  ledger_overlaps has one more. */
 enum
 {
 	ENTRIES_PARTNER,
@@ -33,16 +53,20 @@ enum
 	ENTRIES_BOOKED_ON,
 	ENTRIES_LINE,
 	ENTRIES_IMPORT_ID,
-	ENTRIES_COLUMNS
+	ENTRIES_COLUMNS,
+	OVERLAPS_FINGERPRINT = ENTRIES_COLUMNS
 };
 
 extern Table ledger_entries;
+extern Table ledger_overlaps;
 extern const char *const entry_kind_names[ENTRY_SKIP + 1];
 
+extern int amount_sign(Datum amount);
+
 static inline EntryKind
-kind_by_sign(bool negative)
+kind_by_sign(Datum amount)
 {
-	return negative ? ENTRY_REFUND : ENTRY_PAYMENT;
+	return amount_sign(amount) < 0 ? ENTRY_REFUND : ENTRY_PAYMENT;
 }
 
 #endif

@@ -1,0 +1,47 @@
+/*
+ * reading.h
+ *	  One pass over a file, and the rules for values that all kinds of file share.
+ */
+#ifndef BATCHRECON_LEDGER_READING_H
+#define BATCHRECON_LEDGER_READING_H
+
+#include "ledger/amount.h"
+#include "ledger/format.h"
+#include "ledger/source.h"
+
+#define MAX_ID_BYTES 1024
+#define CURRENCY_SIZE 17
+
+typedef struct Reading
+{
+	const Source *source;
+	Format *format;
+	pg_tz *partner_zone;
+
+	/* Gets each row, in a memory context that is reset soon after. */
+	void (*deliver)(void *arg, const Entry *entry);
+	void *arg;
+
+	int64 skipped;
+	List *differences; /* between the file's own totals and its rows, as sentences */
+} Reading;
+
+/* A value, and what an error needs to say where it is. */
+typedef struct Cell
+{
+	Slice text;
+	int line;
+	Slice column; /* its name, or empty */
+	int position; /* from 0, if it has no name */
+} Cell;
+
+extern char *shown(Slice text);
+extern _Noreturn void refuse_cell(Cell cell, const char *problem, const char *hint);
+
+extern Slice cell_id(Cell cell, const Field *field);
+extern void cell_currency(Cell cell, char *currency);
+extern Datum amount_value(const WrittenAmount *amount, bool negative);
+extern DateADT written_day(const WrittenDate *date);
+extern DateADT booking_day(const Reading *reading, const WrittenDate *date, pg_tz *written_in);
+
+#endif
