@@ -9,9 +9,7 @@
  */
 #include "postgres.h"
 
-#include "utils/datum.h"
 #include "utils/memutils.h"
-#include "utils/numeric.h"
 
 #include "ledger/camt.h"
 #include "ledger/fingerprint.h"
@@ -128,8 +126,8 @@ typedef struct Value
 	char currency[CURRENCY_SIZE];
 } Value;
 
-/* A numeric that outlasts the row in hand; 0 until it is set. */
-typedef Datum Kept;
+/* A numeric that outlasts the row in hand; NULL until it is set. */
+typedef Numeric Kept;
 
 typedef struct Tally
 {
@@ -247,44 +245,43 @@ forget(Camt *camt, int first, int end)
 		camt->values[element].line = 0;
 }
 
-static Datum
+static Numeric
 kept_value(Kept kept)
 {
-	return kept ? kept : NumericGetDatum(int64_to_numeric(0));
+	return kept ? kept : int64_to_numeric(0);
 }
 
 static void
-keep(Camt *camt, Kept *kept, Datum number)
+keep(Camt *camt, Kept *kept, Numeric number)
 {
 	MemoryContext caller = MemoryContextSwitchTo(camt->memory);
 
 	if (*kept)
-		pfree(DatumGetPointer(*kept));
-	*kept = number ? datumCopy(number, false, -1) : 0;
+		pfree(*kept);
+	*kept = number ? DatumGetNumericCopy(NumericGetDatum(number)) : NULL;
 	MemoryContextSwitchTo(caller);
 }
 
 static void
-add_to(Camt *camt, Kept *kept, Datum number)
+add_to(Camt *camt, Kept *kept, Numeric number)
 {
-	keep(camt, kept, *kept ? DirectFunctionCall2(numeric_add, *kept, number) : number);
+	keep(camt, kept, *kept ? amount_sum(*kept, number) : number);
 }
 
 static char *
-number_text(Datum number)
+number_text(Numeric number)
 {
-	return DatumGetCString(DirectFunctionCall1(numeric_out, number));
+	return DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(number)));
 }
 
 static void
-compare(Camt *camt, int element, const char *what, Datum stated, Datum found)
+compare(Camt *camt, int element, const char *what, Numeric stated, Numeric found)
 {
 	List **differences = &camt->reading->differences;
 	char *sentence;
 	MemoryContext caller;
 
-	if (DatumGetBool(DirectFunctionCall2(numeric_eq, stated, found)) ||
-		list_length(*differences) == MAX_DIFFERENCES)
+	if (amount_compare(stated, found) == 0 || list_length(*differences) == MAX_DIFFERENCES)
 		return;
 	sentence = psprintf("line %d: the file states %s as %s, but its rows give %s",
 						camt->values[element].line, what, number_text(stated), number_text(found));
@@ -302,7 +299,7 @@ is_debit(const Camt *camt, int direction)
 }
 
 /* The schema allows neither a sign nor grouping, so "1,000" would be a guess. */
-static Datum
+static Numeric
 read_number(const Camt *camt, int element, bool negative)
 {
 	Cell cell = cell_of(camt, element);
@@ -381,13 +378,13 @@ join(Fingerprint first, Fingerprint second)
 
 /* A row for the entry in hand and its detail, if any.  Credits come in positive. */
 static void
-deliver(const Camt *camt, int element, Datum amount, bool is_charge)
+deliver(const Camt *camt, int element, Numeric amount, bool is_charge)
 {
 	const Format *format = camt->reading->format;
 	char currency[CURRENCY_SIZE];
 	Entry entry = {.item_id = is_charge ? NO_TEXT : read_id(camt, &format->item_id),
 				   .partner_reference = read_id(camt, &format->partner_reference),
-				   .amount = format->negate ? DirectFunctionCall1(numeric_uminus, amount) : amount,
+				   .amount = format->negate ? amount_negated(amount) : amount,
 				   .currency = currency,
 				   .booked_on = read_day(camt),
 				   .line = camt->values[element].line,
@@ -414,7 +411,7 @@ split_off_detail(Camt *camt)
 		if (has(camt, choices[i]) &&
 			pg_strcasecmp(camt->values[choices[i]].currency, camt->values[AMOUNT].currency) == 0)
 		{
-			Datum amount = read_number(camt, choices[i], debit);
+			Numeric amount = read_number(camt, choices[i], debit);
 
 			deliver(camt, DETAIL, amount, false);
 			add_to(camt, &camt->split, amount);
@@ -432,14 +429,14 @@ forget_detail(Camt *camt)
 
 /* If every detail had its amount, what is left over is the bank's charge. */
 static void
-finish_batch(Camt *camt, Datum amount)
+finish_batch(Camt *camt, Numeric amount)
 {
-	Datum rest;
+	Numeric rest;
 
 	split_off_detail(camt);
 	forget_detail(camt);
 	compare(camt, ENTRY, "the amount of a batch", amount, kept_value(camt->split));
-	rest = DirectFunctionCall2(numeric_sub, amount, kept_value(camt->split));
+	rest = amount_sum(amount, amount_negated(kept_value(camt->split)));
 	if (amount_sign(rest) != 0 || !camt->split)
 		deliver(camt, ENTRY, rest, !camt->some_unsplit);
 }
@@ -448,7 +445,7 @@ static void
 finish_entry(Camt *camt)
 {
 	bool debit = is_debit(camt, DIRECTION);
-	Datum amount = read_number(camt, AMOUNT, debit);
+	Numeric amount = read_number(camt, AMOUNT, debit);
 	Tally *tally = debit ? &camt->debits : &camt->credits;
 
 	if (camt->ndetails > 1)
@@ -464,7 +461,7 @@ finish_entry(Camt *camt)
 
 	camt->ndetails = 0;
 	camt->some_unsplit = false;
-	keep(camt, &camt->split, 0);
+	keep(camt, &camt->split, NULL);
 	forget(camt, ENTRY, DETAIL);
 	forget_detail(camt);
 }
@@ -488,7 +485,7 @@ finish_balance(Camt *camt)
 }
 
 static void
-compare_stated(Camt *camt, int element, const char *what, Datum found)
+compare_stated(Camt *camt, int element, const char *what, Numeric found)
 {
 	WrittenAmount stated;
 
@@ -496,35 +493,29 @@ compare_stated(Camt *camt, int element, const char *what, Datum found)
 		compare(camt, element, what, amount_value(&stated, false), found);
 }
 
-static Datum
-count_number(int64 count)
-{
-	return NumericGetDatum(int64_to_numeric(count));
-}
-
 static void
 finish_statement(Camt *camt)
 {
-	Datum credits = kept_value(camt->credits.sum);
-	Datum debits = DirectFunctionCall1(numeric_abs, kept_value(camt->debits.sum));
+	Numeric credits = kept_value(camt->credits.sum);
+	Numeric debits = amount_negated(kept_value(camt->debits.sum));
 	Kept *kept[] = {&camt->opening, &camt->closing, &camt->booked, &camt->credits.sum,
 					&camt->debits.sum};
 
 	if (camt->opening && camt->closing)
 		compare(camt, STATEMENT, "the change from opening to closing balance",
-				DirectFunctionCall2(numeric_sub, camt->closing, camt->opening),
-				kept_value(camt->booked));
+				amount_sum(camt->closing, amount_negated(camt->opening)), kept_value(camt->booked));
 	compare_stated(camt, TOTAL_COUNT, "the number of entries",
-				   count_number(camt->credits.count + camt->debits.count));
-	compare_stated(camt, TOTAL_SUM, "the sum of entries",
-				   DirectFunctionCall2(numeric_add, credits, debits));
-	compare_stated(camt, CREDITS_COUNT, "the number of credits", count_number(camt->credits.count));
+				   int64_to_numeric(camt->credits.count + camt->debits.count));
+	compare_stated(camt, TOTAL_SUM, "the sum of entries", amount_sum(credits, debits));
+	compare_stated(camt, CREDITS_COUNT, "the number of credits",
+				   int64_to_numeric(camt->credits.count));
 	compare_stated(camt, CREDITS_SUM, "the sum of credits", credits);
-	compare_stated(camt, DEBITS_COUNT, "the number of debits", count_number(camt->debits.count));
+	compare_stated(camt, DEBITS_COUNT, "the number of debits",
+				   int64_to_numeric(camt->debits.count));
 	compare_stated(camt, DEBITS_SUM, "the sum of debits", debits);
 
 	for (int i = 0; i < lengthof(kept); i++)
-		keep(camt, kept[i], 0);
+		keep(camt, kept[i], NULL);
 	camt->credits.count = camt->debits.count = 0;
 	camt->account = NO_FINGERPRINT;
 	forget(camt, STATEMENT, ENTRY);

@@ -10,7 +10,6 @@
 
 #include "utils/datetime.h"
 #include "utils/memutils.h"
-#include "utils/numeric.h"
 
 #include "ledger/csv_ledger.h"
 #include "ledger/rows.h"
@@ -110,7 +109,7 @@ read_number(CsvLedger *ledger, Cell cell, WrittenAmount *amount)
 }
 
 /* "negative" is the sign in the file, which the format may turn round. */
-static Datum
+static Numeric
 signed_amount(const CsvLedger *ledger, const WrittenAmount *amount, bool negative)
 {
 	return amount_value(amount, negative != ledger->format->negate);
@@ -130,7 +129,7 @@ flag_says_debit(const CsvLedger *ledger, Cell cell, const WrittenAmount *amount)
 	return false;
 }
 
-static Datum
+static Numeric
 read_signed_column(CsvLedger *ledger, Cell cell)
 {
 	WrittenAmount amount;
@@ -153,7 +152,7 @@ is_zero(const WrittenAmount *amount)
 
 /* Some files write debits with a minus and some without.  One that does both means something else.
  */
-static Datum
+static Numeric
 read_debit(CsvLedger *ledger, Cell cell)
 {
 	WrittenAmount amount;
@@ -170,15 +169,14 @@ read_debit(CsvLedger *ledger, Cell cell)
 	return signed_amount(ledger, &amount, true);
 }
 
-static Datum
+static Numeric
 read_credit_and_debit(CsvLedger *ledger, Cell credit, Cell debit)
 {
 	if (debit.text.len == 0)
 		return read_signed_column(ledger, credit);
 	if (credit.text.len == 0)
 		return read_debit(ledger, debit);
-	return DirectFunctionCall2(numeric_add, read_signed_column(ledger, credit),
-							   read_debit(ledger, debit));
+	return amount_sum(read_signed_column(ledger, credit), read_debit(ledger, debit));
 }
 
 /*
@@ -200,7 +198,7 @@ read_money(CsvLedger *ledger, Entry *entry)
 		currency.text = currency.text.len > 0 ? currency.text : slice_of("XXX");
 		if (ledger->currency[0] == '\0')
 			cell_currency(currency, ledger->currency);
-		entry->amount = NumericGetDatum(int64_to_numeric(0));
+		entry->amount = int64_to_numeric(0);
 		return;
 	}
 

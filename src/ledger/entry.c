@@ -4,15 +4,12 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
 #include "utils/date.h"
 #include "utils/formatting.h"
 #include "utils/hsearch.h"
-#include "utils/memutils.h"
-#include "utils/numeric.h"
 
 #include "ledger/entry.h"
 #include "store/partners.h"
@@ -32,30 +29,21 @@ static const Column columns[] = {
 	[OVERLAPS_FINGERPRINT] = {"fingerprint", UUIDOID},
 };
 
-Table ledger_entries = {"ledger_entries", columns, ENTRIES_COLUMNS, {"ledger_entries_by_import"}};
-Table ledger_overlaps = {
-	"ledger_overlaps", columns, lengthof(columns), {"ledger_overlaps_by_import"}};
+Table ledger_entries = {"ledger_entries",
+						columns,
+						ENTRIES_COLUMNS,
+						{"ledger_entries_by_import"},
+						.written_whole = true};
+Table ledger_overlaps = {"ledger_overlaps",
+						 columns,
+						 lengthof(columns),
+						 {"ledger_overlaps_by_import"},
+						 .written_whole = true};
 
 const char *const entry_kind_names[] = {
 	[ENTRY_PAYMENT] = "payment", [ENTRY_REFUND] = "refund",	  [ENTRY_RETURN] = "return",
 	[ENTRY_OTHER] = "other",	 [ENTRY_BY_SIGN] = "by_sign", [ENTRY_SKIP] = "skip",
 };
-
-/* Less than, equal to or greater than zero. */
-int
-amount_sign(Datum amount)
-{
-	static Datum zero;
-
-	if (!zero)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-
-		zero = NumericGetDatum(int64_to_numeric(0));
-		MemoryContextSwitchTo(caller);
-	}
-	return DatumGetInt32(DirectFunctionCall2(numeric_cmp, amount, zero));
-}
 
 /* Looks each partner up once a statement. */
 static void
@@ -100,7 +88,7 @@ checked_kind(SqlValue kind, SqlValue amount)
 	char *name = value_string(null_if_empty(kind));
 
 	if (name == NULL)
-		return string_value(entry_kind_names[kind_by_sign(amount.value)]);
+		return string_value(entry_kind_names[kind_by_sign(DatumGetNumeric(amount.value))]);
 	for (int i = 0; i < STORED_KINDS; i++)
 		if (pg_strcasecmp(name, entry_kind_names[i]) == 0)
 			return string_value(entry_kind_names[i]);
@@ -156,26 +144,20 @@ SQL_FUNCTION(batchrecon_check_ledger_entry)
 	TriggerData *trigger = entries_trigger(fcinfo);
 	bool updating = TRIGGER_FIRED_BY_UPDATE(trigger->tg_event);
 	TupleDesc shape = RelationGetDescr(trigger->tg_relation);
-	Datum *values = palloc(sizeof(Datum) * shape->natts);
-	bool *nulls = palloc(sizeof(bool) * shape->natts);
-	const int *positions = ledger_entries.positions;
 	SqlValue row[ENTRIES_COLUMNS];
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(shape, &TTSOpsVirtual);
+	HeapTuple completed;
 	bool is_new;
 
-	heap_deform_tuple(updating ? trigger->tg_newtuple : trigger->tg_trigtuple, shape, values,
-					  nulls);
-	for (int i = 0; i < ENTRIES_COLUMNS; i++)
-		row[i] = (SqlValue){values[positions[i]], nulls[positions[i]]};
-
+	table_read(&ledger_entries, updating ? trigger->tg_newtuple : trigger->tg_trigtuple, shape,
+			   row);
 	is_new = updating || !was_stored_before(row);
 	complete_row(row);
 	if (is_new)
 		check_partner(fcinfo->flinfo, value_string(row[ENTRIES_PARTNER]));
 
-	for (int i = 0; i < ENTRIES_COLUMNS; i++)
-	{
-		values[positions[i]] = row[i].value;
-		nulls[positions[i]] = row[i].isnull;
-	}
-	return PointerGetDatum(heap_form_tuple(shape, values, nulls));
+	table_write(&ledger_entries, row, slot);
+	completed = ExecCopySlotHeapTuple(slot);
+	ExecDropSingleTupleTableSlot(slot);
+	return PointerGetDatum(completed);
 }

@@ -8,6 +8,7 @@
 #include "utils/date.h"
 #include "utils/uuid.h"
 
+#include "common/amount.h"
 #include "ledger/slice.h"
 #include "store/table.h"
 
@@ -34,7 +35,7 @@ typedef struct Entry
 	Slice item_id; /* empty for none */
 	Slice partner_reference;
 	EntryKind kind;
-	Datum amount;
+	Numeric amount;
 	const char *currency;
 	DateADT booked_on;
 	int line;
@@ -61,10 +62,8 @@ extern Table ledger_entries;
 extern Table ledger_overlaps;
 extern const char *const entry_kind_names[ENTRY_SKIP + 1];
 
-extern int amount_sign(Datum amount);
-
 static inline EntryKind
-kind_by_sign(Datum amount)
+kind_by_sign(Numeric amount)
 {
 	return amount_sign(amount) < 0 ? ENTRY_REFUND : ENTRY_PAYMENT;
 }

@@ -104,7 +104,8 @@ list_chunks(const Day *day)
 	static OwnerQuery query = {"SELECT ctid, lowest, highest FROM batchrecon.ledger_fingerprints "
 							   "WHERE partner = $1 AND booked_on = $2",
 							   {TEXTOID, DATEOID},
-							   .latest = true};
+							   .latest = true,
+							   .by_index = true};
 	Rows rows = owner_query(&query, VALUES(day->partner, value_of(DateADTGetDatum(day->day))));
 	binaryheap *heap = binaryheap_allocate(rows.count, compare_chunks, NULL);
 	Chunk *chunks = palloc(sizeof(Chunk) * rows.count);
@@ -126,7 +127,8 @@ load_chunk(Chunk *chunk)
 	static OwnerQuery query = {
 		"SELECT fingerprints FROM batchrecon.ledger_fingerprints WHERE ctid = $1",
 		{TIDOID},
-		.latest = true};
+		.latest = true,
+		.by_index = true};
 	Rows rows = owner_query(&query, VALUES(value_of(chunk->address)));
 
 	if (rows.count != 1)

@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 
 #include "common/owner.h"
+#include "common/private.h"
 #include "ledger/camt.h"
 #include "ledger/csv_ledger.h"
 #include "ledger/fingerprint.h"
@@ -191,7 +192,8 @@ repeat_earlier_import(Import *import)
 		"SELECT import_id, rows_added + rows_known, rows_skipped,"
 		"  coalesce(format, '{}') - 'overlap' <> coalesce($4, '{}') - 'overlap' FROM same",
 		{TEXTOID, BYTEAOID, DATEOID, JSONBOID},
-		.latest = true};
+		.latest = true,
+		.by_index = true};
 	Rows rows = owner_query(&query, VALUES(string_value(import->partner->name),
 										   pointer_value(import->sha256), import->through,
 										   pointer_value(import->reading.format->description)));
@@ -221,15 +223,11 @@ next_import_id(void)
 static SqlValue
 report_differences(List *differences)
 {
-	char **sentences = palloc(sizeof(char *) * list_length(differences));
 	ListCell *cell;
 
 	foreach (cell, differences)
-	{
-		sentences[foreach_current_index(cell)] = lfirst(cell);
 		ereport(WARNING, errmsg("%s", (char *) lfirst(cell)));
-	}
-	return string_array_value(sentences, list_length(differences));
+	return strings_value(differences);
 }
 
 static void
@@ -322,10 +320,13 @@ import_source(FunctionCallInfo fcinfo, Source source)
 									 count_value(counts->skipped)));
 }
 
-SQL_FUNCTION(batchrecon_import_ledger)
+static Datum
+import_bytea(PG_FUNCTION_ARGS)
 {
 	return import_source(fcinfo, source_from_bytea(value_varlena(required(ARG(1), "content"))));
 }
+
+PRIVATE_SQL_FUNCTION(batchrecon_import_ledger, import_bytea);
 
 SQL_FUNCTION(batchrecon_import_ledger_lo)
 {

@@ -12,6 +12,9 @@
 
 #define MAX_SHOWN_BYTES 60
 
+/* That int64_div_fast_to_numeric() can shift by three places without overflow. */
+#define MAX_INT64_DIGITS 15
+
 static char *
 in_server_encoding(Slice text)
 {
@@ -116,14 +119,21 @@ cell_currency(Cell cell, char *currency)
 }
 
 /* A numeric with the digits and the scale that were written, and this sign. */
-Datum
+Numeric
 amount_value(const WrittenAmount *amount, bool negative)
 {
-	return DirectFunctionCall3(
-		numeric_in,
-		CStringGetDatum(psprintf("%s%.*se-%d", negative ? "-" : "", amount->ndigits, amount->digits,
-								 amount->scale)),
-		ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	char *text;
+
+	if (amount->ndigits <= MAX_INT64_DIGITS)
+	{
+		int64 units = digits_value((Slice){amount->digits, amount->ndigits});
+
+		return int64_div_fast_to_numeric(negative ? -units : units, amount->scale);
+	}
+	text =
+		psprintf("%s%.*se-%d", negative ? "-" : "", amount->ndigits, amount->digits, amount->scale);
+	return DatumGetNumeric(DirectFunctionCall3(numeric_in, CStringGetDatum(text),
+											   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
 }
 
 DateADT

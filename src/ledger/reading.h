@@ -40,7 +40,7 @@ extern _Noreturn void refuse_cell(Cell cell, const char *problem, const char *hi
 
 extern Slice cell_id(Cell cell, const Field *field);
 extern void cell_currency(Cell cell, char *currency);
-extern Datum amount_value(const WrittenAmount *amount, bool negative);
+extern Numeric amount_value(const WrittenAmount *amount, bool negative);
 extern DateADT written_day(const WrittenDate *date);
 extern DateADT booking_day(const Reading *reading, const WrittenDate *date, pg_tz *written_in);
 

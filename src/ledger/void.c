@@ -51,7 +51,8 @@ remove_rows(SqlValue import_id, const SqlValue *days)
 		"), known AS (DELETE FROM batchrecon.ledger_overlaps WHERE import_id = $1) "
 		"DELETE FROM batchrecon.ledger_entries WHERE import_id = $1",
 		{INT8OID, DATEOID, DATEOID},
-		.latest = true};
+		.latest = true,
+		.by_index = true};
 
 	return owner_query(&query, VALUES(import_id, days[0], days[1])).count;
 }

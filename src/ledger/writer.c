@@ -3,7 +3,7 @@
  *	  Writes an import's rows, many at a time.
  *
  * It goes straight to the table's access method, and so fires no statement
- * triggers.  What users have added to the table is honoured: columns, indexes,
+ * triggers.  What users have added to the table is honoured: indexes,
  * constraints and row triggers, the last at the price of one insertion per row.
  */
 #include "postgres.h"
@@ -13,7 +13,6 @@
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "mb/pg_wchar.h"
-#include "rewrite/rewriteHandler.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
@@ -33,7 +32,6 @@ struct Writer
 	Relation relation;
 	EState *estate;
 	ResultRelInfo *target;
-	ExprState **defaults; /* for users' columns, by position */
 	bool row_by_row;
 	BulkInsertState bulk;
 	BlockNumber indexed_page;
@@ -63,23 +61,6 @@ has_users_row_triggers(const TriggerDesc *triggers)
 	return false;
 }
 
-static ExprState **
-prepare_defaults(const Writer *writer)
-{
-	TupleDesc shape = RelationGetDescr(writer->relation);
-	ExprState **defaults = palloc0(sizeof(ExprState *) * shape->natts);
-
-	for (int i = writer->table.ncolumns; i < shape->natts; i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(shape, i);
-
-		if (!column->attisdropped && !column->attgenerated)
-			defaults[i] = ExecPrepareExpr((Expr *) build_column_default(writer->relation, i + 1),
-										  writer->estate);
-	}
-	return defaults;
-}
-
 static BlockNumber
 count_ranges(Relation relation)
 {
@@ -90,7 +71,6 @@ Writer *
 writer_open(Table *table, const char *partner, int64 import_id)
 {
 	Writer *writer = palloc0(sizeof(Writer));
-	TupleConstr *constraints;
 
 	writer->relation = table_open_ours(table, RowExclusiveLock);
 	writer->table = *table;
@@ -98,15 +78,13 @@ writer_open(Table *table, const char *partner, int64 import_id)
 	writer->estate->es_output_cid = GetCurrentCommandId(true);
 	writer->estate->es_snapshot = GetActiveSnapshot();
 	writer->target = makeNode(ResultRelInfo);
-	InitResultRelInfo(writer->target, writer->relation, 0, NULL, 0);
+	init_range_table_for_writing(writer->estate, writer->relation, NULL);
+	InitResultRelInfo(writer->target, writer->relation, 1, NULL, 0);
 	writer->estate->es_opened_result_relations = list_make1(writer->target);
 	ExecOpenIndices(writer->target, false);
 	AfterTriggerBeginQuery();
 
-	constraints = RelationGetDescr(writer->relation)->constr;
-	writer->defaults = prepare_defaults(writer);
-	writer->row_by_row =
-		has_users_row_triggers(writer->relation->trigdesc) || constraints->has_generated_stored;
+	writer->row_by_row = has_users_row_triggers(writer->relation->trigdesc);
 	writer->bulk = GetBulkInsertState();
 	writer->indexed_page = InvalidBlockNumber;
 	writer->ranges_before = count_ranges(writer->relation);
@@ -173,29 +151,23 @@ id_value(Slice id)
 static void
 fill_slot(const Writer *writer, TupleTableSlot *slot, const Entry *entry)
 {
-	const Table *table = &writer->table;
+	SqlValue row[] = {
+		[ENTRIES_PARTNER] = writer->partner,
+		[ENTRIES_ITEM_ID] = id_value(entry->item_id),
+		[ENTRIES_PARTNER_REFERENCE] = id_value(entry->partner_reference),
+		[ENTRIES_KIND] = writer->kinds[entry->kind],
+		[ENTRIES_AMOUNT] = pointer_value(entry->amount),
+		[ENTRIES_CURRENCY] = string_value(entry->currency),
+		[ENTRIES_BOOKED_ON] = value_of(DateADTGetDatum(entry->booked_on)),
+		[ENTRIES_LINE] = value_of(Int32GetDatum(entry->line)),
+		[ENTRIES_IMPORT_ID] = writer->import_id,
+		[OVERLAPS_FINGERPRINT] = pointer_value(&entry->fingerprint),
+	};
 
-	for (int i = table->ncolumns; i < slot->tts_tupleDescriptor->natts; i++)
-	{
-		slot->tts_isnull[i] = true;
-		if (writer->defaults[i])
-			slot->tts_values[i] = ExecEvalExpr(
-				writer->defaults[i], GetPerTupleExprContext(writer->estate), &slot->tts_isnull[i]);
-	}
-
-	table_put(table, slot, ENTRIES_PARTNER, writer->partner);
-	table_put(table, slot, ENTRIES_ITEM_ID, id_value(entry->item_id));
-	table_put(table, slot, ENTRIES_PARTNER_REFERENCE, id_value(entry->partner_reference));
-	table_put(table, slot, ENTRIES_KIND, writer->kinds[entry->kind]);
-	table_put(table, slot, ENTRIES_AMOUNT, pointer_value(PG_DETOAST_DATUM_COPY(entry->amount)));
-	table_put(table, slot, ENTRIES_CURRENCY, string_value(entry->currency));
-	table_put(table, slot, ENTRIES_BOOKED_ON, value_of(DateADTGetDatum(entry->booked_on)));
-	table_put(table, slot, ENTRIES_LINE, value_of(Int32GetDatum(entry->line)));
-	table_put(table, slot, ENTRIES_IMPORT_ID, writer->import_id);
-	if (table->ncolumns > OVERLAPS_FINGERPRINT)
-		table_put(table, slot, OVERLAPS_FINGERPRINT,
-				  pointer_value(memcpy(palloc(UUID_LEN), &entry->fingerprint, UUID_LEN)));
-	ExecStoreVirtualTuple(slot);
+	table_write(&writer->table, row, slot);
+	if (!writer->row_by_row)
+		ExecConstraints(writer->target, slot, writer->estate);
+	ExecMaterializeSlot(slot);
 }
 
 void
@@ -209,11 +181,8 @@ writer_add(Writer *writer, const Entry *entry)
 			table_slot_create(writer->relation, &writer->estate->es_tupleTable);
 	slot = writer->slots[writer->count];
 
-	MemoryContextSwitchTo(writer->batch_memory);
-	fill_slot(writer, slot, entry);
-	if (!writer->row_by_row)
-		ExecConstraints(writer->target, slot, writer->estate);
 	MemoryContextSwitchTo(caller);
+	fill_slot(writer, slot, entry);
 
 	if (++writer->count == BATCH_ROWS)
 		write_batch(writer);

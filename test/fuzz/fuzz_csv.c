@@ -1,0 +1,88 @@
+/*
+ * fuzz_csv.c
+ *	  Records must not depend on how the text arrives, and must survive being written out again.
+ */
+#include "fuzz.h"
+
+#include "ledger/csv.h"
+
+typedef struct Input
+{
+	Slice rest;
+	int piece;
+} Input;
+
+static int
+read_piece(void *arg, char *buffer, int size)
+{
+	Input *input = arg;
+	Slice piece = take_bytes(&input->rest, Min(Min(size, input->piece), input->rest.len));
+
+	memcpy(buffer, piece.data, piece.len);
+	return piece.len;
+}
+
+static void
+check_same_cells(const CsvReader *a, const CsvReader *b)
+{
+	CHECK(a->ncells == b->ncells);
+	for (int i = 0; i < a->ncells; i++)
+		CHECK(a->cells[i].len == b->cells[i].len &&
+			  memcmp(a->cells[i].data, b->cells[i].data, a->cells[i].len) == 0);
+}
+
+static void
+check_written_again(const CsvReader *csv)
+{
+	char *text = malloc(2 * csv->raw.len + 3 * csv->ncells);
+	Input input = {{text, 0}, PG_INT32_MAX};
+	CsvReader *again = csv_open(csv->delimiter, read_piece, &input);
+
+	for (int i = 0; i < csv->ncells; i++)
+	{
+		text[input.rest.len++] = '"';
+		for (int j = 0; j < csv->cells[i].len; j++)
+			if ((text[input.rest.len++] = csv->cells[i].data[j]) == '"')
+				text[input.rest.len++] = '"';
+		text[input.rest.len++] = '"';
+		text[input.rest.len++] = i + 1 < csv->ncells ? csv->delimiter : '\n';
+	}
+	CHECK(csv_next(again) == CSV_RECORD);
+	check_same_cells(csv, again);
+	CHECK(csv_next(again) == CSV_END);
+	csv_close(again);
+	free(text);
+}
+
+static void
+check_text(Slice text, char delimiter, int piece)
+{
+	Input at_once = {text, PG_INT32_MAX};
+	Input in_pieces = {text, piece};
+	CsvReader *a = csv_open(delimiter, read_piece, &at_once);
+	CsvReader *b = csv_open(delimiter, read_piece, &in_pieces);
+	CsvStatus status;
+
+	while ((status = csv_next(a)) == CSV_RECORD)
+	{
+		CHECK(csv_next(b) == CSV_RECORD && a->line == b->line);
+		CHECK(a->unterminated == b->unterminated);
+		CHECK(csv_swallowed_rows(a, a->ncells) == csv_swallowed_rows(b, b->ncells));
+		check_same_cells(a, b);
+		if (a->line < 4)
+			check_written_again(a);
+	}
+	CHECK(csv_next(b) == status);
+	csv_close(a);
+	csv_close(b);
+}
+
+/* The first byte chooses the delimiter and the size of the pieces. */
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	if (size > 0)
+		check_text((Slice){(const char *) data + 1, size - 1}, ",;\t "[data[0] % 4],
+				   data[0] / 4 + 1);
+	return 0;
+}
