@@ -312,6 +312,7 @@ import_source(FunctionCallInfo fcinfo, Source source)
 	run_import(&import);
 	error_context_stack = context.previous;
 
+	source_close(&source);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
 	return return_row(fcinfo, VALUES(count_value(counts->import_id),

@@ -9,10 +9,12 @@
 #include "commands/progress.h"
 #include "common/cryptohash.h"
 #include "common/sha2.h"
+#include "libpq/be-fsstubs.h"
 #include "libpq/libpq-fs.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "utils/fmgrprotos.h"
 
 #include "compat.h"
 #include "ledger/slice.h"
@@ -37,13 +39,29 @@ source_from_bytea(const bytea *content)
 	return (Source){.size = VARSIZE_ANY_EXHDR(content), .bytes = VARDATA_ANY(content)};
 }
 
-/* Checks the caller's right to read it, and reads as of the active snapshot, which must stay. */
+static int64
+seek(int descriptor, int64 offset, int whence)
+{
+	return DatumGetInt64(DirectFunctionCall3(be_lo_lseek64, Int32GetDatum(descriptor),
+											 Int64GetDatum(offset), Int32GetDatum(whence)));
+}
+
+/* Checks the caller's right to read it.  Later changes to it are not seen. */
 Source
 source_from_large_object(Oid oid)
 {
-	LargeObjectDesc *object = inv_open(oid, INV_READ, CurrentMemoryContext);
+	int descriptor = DatumGetInt32(
+		DirectFunctionCall2(be_lo_open, ObjectIdGetDatum(oid), Int32GetDatum(INV_READ)));
 
-	return (Source){.size = inv_seek(object, 0, SEEK_END), .object = object};
+	return (Source){.size = seek(descriptor, 0, SEEK_END), .descriptor = descriptor};
+}
+
+/* After an error, the abort does it. */
+void
+source_close(const Source *source)
+{
+	if (source->bytes == NULL)
+		DirectFunctionCall1(be_lo_close, Int32GetDatum(source->descriptor));
 }
 
 int
@@ -58,8 +76,8 @@ source_read(const Source *source, int64 offset, char *buffer, int size)
 		memcpy(buffer, source->bytes + offset, count);
 		return count;
 	}
-	inv_seek(source->object, offset, SEEK_SET);
-	return inv_read(source->object, buffer, count);
+	seek(source->descriptor, offset, SEEK_SET);
+	return lo_read(source->descriptor, buffer, count);
 }
 
 bytea *
