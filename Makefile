@@ -80,7 +80,7 @@ deb:
 	@bash .ci/packages server debian
 	rm -rf build/deb
 	mkdir -p build/deb/$(RELEASE) dist
-	cp -R Makefile $(EXTENSION).control src updates docs examples debian $(wildcard *.md) build/deb/$(RELEASE)
+	cp -R Makefile $(EXTENSION).control src updates docs examples debian LICENSE $(wildcard *.md) build/deb/$(RELEASE)
 	export PG_SUPPORTED_VERSIONS=$$($(PG_CONFIG) --version | grep -Eo -m1 '[0-9]+' | head -n1) && \
 		cd build/deb/$(RELEASE) && umask 022 && pg_buildext updatecontrol && \
 		env -u MAKEFLAGS -u PG_CONFIG dpkg-buildpackage --build=binary --no-sign

@@ -22,7 +22,8 @@ class Installation:
         name = pg_config or os.environ.get("PG_CONFIG", "pg_config")
         self.pg_config = os.path.abspath(shutil.which(name) or name)
         self.major = int(self.config("version").split()[1].split(".")[0])
-        self.build = ROOT / "build" / f"pg{self.major}{os.environ.get('BUILD_FLAVOUR', '')}"
+        flavour = "-sanitized" if sanitizers.SANITIZED else os.environ.get("BUILD_FLAVOUR", "")
+        self.build = ROOT / "build" / f"pg{self.major}{flavour}"
         self._install = install or Installation._install_this_tree
 
     def config(self, name):
