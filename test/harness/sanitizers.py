@@ -1,4 +1,4 @@
-"""With SANITIZE=1, the extension is built, and the server run, under ASan and UBSan."""
+"""With SANITIZE=1, the extension is built, and the server run, under ASan and UBSan, with our assertions on."""
 
 import functools
 import os
@@ -7,7 +7,7 @@ import subprocess
 from harness.scratch import scratch_folder
 
 SANITIZED = bool(os.environ.get("SANITIZE"))
-COMPILER_FLAGS = "-O1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all"
+COMPILER_FLAGS = "-O1 -DUSE_ASSERT_CHECKING -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all"
 
 
 @functools.cache
