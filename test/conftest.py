@@ -3,7 +3,7 @@ import os
 import signal
 
 import pytest
-from harness import Cluster, Installation, sanitizers
+from harness import Cluster, Installation
 
 _numbers = itertools.count()
 
@@ -36,13 +36,6 @@ def db(cluster, database):
     """A connection to that database, in autocommit."""
     with cluster.connect(database) as connection:
         yield connection
-
-
-@pytest.fixture(autouse=True)
-def no_sanitizer_reports():
-    yield
-    if reports := sanitizers.take_reports():
-        pytest.fail(reports, pytrace=False)
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -40,7 +40,10 @@ class Cluster:
     def __exit__(self, *_):
         if (self.data / "postmaster.pid").exists():
             self.as_server("pg_ctl", "stop", "-D", self.data, "-m", "immediate", check=False)
+        report = sanitizers.first_report(self.log)
         shutil.rmtree(self.folder)
+        # A test that kills servers would take this crash for one of its own.
+        assert not report, report
 
     def as_server(self, program, *args, check=True):
         """Runs one of PostgreSQL's programs under the server's account."""

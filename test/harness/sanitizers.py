@@ -2,19 +2,13 @@
 
 import functools
 import os
+import re
 import subprocess
 
 from harness.scratch import scratch_folder
 
 SANITIZED = bool(os.environ.get("SANITIZE"))
 COMPILER_FLAGS = "-O1 -DUSE_ASSERT_CHECKING -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all"
-
-
-@functools.cache
-def _reports():
-    folder = scratch_folder()
-    folder.chmod(0o1777)
-    return folder
 
 
 def _preloads():
@@ -33,19 +27,16 @@ def _preloads():
 def server_environment():
     if not SANITIZED:
         return {}
-    options = f"log_path={_reports()}/report:abort_on_error=1"
     return {
         "LD_PRELOAD": _preloads(),
         # The server frees nothing at exit, and measures its stack by the addresses of variables.
-        "ASAN_OPTIONS": f"{options}:detect_leaks=0:detect_stack_use_after_return=0:quarantine_size_mb=16",
-        "UBSAN_OPTIONS": f"{options}:print_stacktrace=1",
+        "ASAN_OPTIONS": "abort_on_error=1:detect_leaks=0:detect_stack_use_after_return=0:quarantine_size_mb=16",
+        "UBSAN_OPTIONS": "abort_on_error=1:print_stacktrace=1",
     }
 
 
-def take_reports():
-    """What any server has reported since the last call. A test that expects crashes would not notice."""
-    text = ""
-    for report in _reports().iterdir() if SANITIZED else ():
-        text += report.read_text(errors="replace")
-        report.unlink()
-    return text
+def first_report(log):
+    """What a sanitizer or an assertion left in a server's log, if anything."""
+    text = log.read_text(errors="replace") if SANITIZED and log.exists() else ""
+    found = re.search(r"^(==\d+==ERROR: |\S+: runtime error: |TRAP: ).*(\n.*){0,40}", text, re.MULTILINE)
+    return found and found[0]
