@@ -1,0 +1,60 @@
+-- A view calls functions with its reader's rights, so a level needs those too.
+CREATE VIEW batchrecon.access_levels AS
+WITH routines (levels, names) AS (VALUES
+    ('{app}'::text[],
+     '{request_payment, request_payments, refund_payment, begin_request, finish_request, record_inquiry,
+       retry_transaction, log_retry}'::name[]),
+    ('{app, sender}',
+     '{record_response, record_result, extend_lease}'),
+    ('{sender}',
+     '{claim_batch, record_webhook}'),
+    ('{reader, operator}',
+     '{clock, paused_until, resend_at, reconcile_tables}'),
+    ('{operator}',
+     '{set_partner, adopt_payments, resolve_payment, cancel_payment, replace_payment, hold_after_recovery,
+       override_sqlstate, register_idempotency_constraint}')
+)
+SELECT unnest(r.levels) AS level, 'EXECUTE' AS privilege, 'ROUTINE ' || p.oid::regprocedure AS object
+  FROM routines r
+  JOIN pg_proc p ON p.proname = ANY (r.names) AND p.pronamespace = 'batchrecon'::regnamespace
+UNION ALL
+-- An operator reads everything, which is also enough for pg_dump. A reader sees no payloads or raw answers.
+SELECT unnest(CASE WHEN c.relkind = 'v' OR c.relname = ANY (
+                  '{partners, actions, assignments, retry_log, ledger_entries, ledger_imports}')
+              THEN '{reader, operator}' ELSE '{operator}'::text[] END),
+       'SELECT', 'TABLE ' || c.oid::regclass
+  FROM pg_class c
+ WHERE c.relnamespace = 'batchrecon'::regnamespace AND c.relkind IN ('r', 'v', 'S')
+UNION ALL
+-- Not import_id or line, with which a row could pass for part of a file.
+SELECT 'operator', 'INSERT (partner, item_id, partner_reference, kind, amount, currency, booked_on)',
+       'TABLE batchrecon.ledger_entries';
+COMMENT ON VIEW batchrecon.access_levels IS 'What grant_access() grants for each level.';
+
+-- Last of all, since it must meet every object. ALTER DEFAULT PRIVILEGES may
+-- have handed them to any role, and a schema that was there may be open to any.
+DO $$
+DECLARE
+    role text;
+BEGIN
+    FOR role IN
+        SELECT DISTINCT rolname
+          FROM (SELECT nspacl FROM pg_namespace WHERE nspname = 'batchrecon'
+                UNION ALL SELECT defaclacl FROM pg_default_acl) lists (list), aclexplode(list)
+          JOIN pg_roles ON pg_roles.oid = grantee
+         WHERE NOT rolsuper
+    LOOP
+        PERFORM batchrecon.revoke_access(role);
+        EXECUTE format('REVOKE ALL ON SCHEMA batchrecon FROM %I CASCADE', role);
+    END LOOP;
+END $$;
+
+REVOKE ALL ON SCHEMA batchrecon FROM PUBLIC;
+REVOKE ALL ON ALL ROUTINES IN SCHEMA batchrecon FROM PUBLIC;
+REVOKE ALL ON ALL TABLES IN SCHEMA batchrecon FROM PUBLIC;
+REVOKE ALL ON ALL SEQUENCES IN SCHEMA batchrecon FROM PUBLIC;
+
+GRANT USAGE ON SCHEMA batchrecon TO PUBLIC;
+GRANT EXECUTE ON FUNCTION batchrecon.classify_sqlstate, batchrecon.classify_sqlstates, batchrecon.is_retryable,
+    batchrecon.retry_delay TO PUBLIC;
+GRANT SELECT ON batchrecon.sqlstate_actions TO PUBLIC;
