@@ -9,10 +9,11 @@ WITH routines (levels, names) AS (VALUES
     ('{sender}',
      '{claim_batch, record_webhook}'),
     ('{reader, operator}',
-     '{clock, paused_until, resend_at, reconcile_tables}'),
+     '{reconcile, reconcile_totals, reconcile_tables, reconciliation_report, clock, paused_until, resend_at}'),
     ('{operator}',
      '{set_partner, adopt_payments, resolve_payment, cancel_payment, replace_payment, hold_after_recovery,
-       override_sqlstate, register_idempotency_constraint}')
+       override_sqlstate, register_idempotency_constraint, import_ledger, import_ledger_lo, void_import,
+       run_reconciliation, assign, sign_off, purge_history}')
 )
 SELECT unnest(r.levels) AS level, 'EXECUTE' AS privilege, 'ROUTINE ' || p.oid::regprocedure AS object
   FROM routines r
@@ -20,7 +21,8 @@ SELECT unnest(r.levels) AS level, 'EXECUTE' AS privilege, 'ROUTINE ' || p.oid::r
 UNION ALL
 -- An operator reads everything, which is also enough for pg_dump. A reader sees no payloads or raw answers.
 SELECT unnest(CASE WHEN c.relkind = 'v' OR c.relname = ANY (
-                  '{partners, actions, assignments, retry_log, ledger_entries, ledger_imports}')
+                  '{partners, actions, assignments, retry_log, ledger_entries, ledger_imports,
+                    reconciliation_runs, discrepancies}')
               THEN '{reader, operator}' ELSE '{operator}'::text[] END),
        'SELECT', 'TABLE ' || c.oid::regclass
   FROM pg_class c

@@ -58,7 +58,7 @@ def dumped(db, kind):
 
 def tables(db):
     """The count and a digest of the rows in each table that a dump carries."""
-    digest = "SELECT count(*), md5(string_agg(t::text, chr(10) ORDER BY t::text COLLATE \"C\")) FROM {} t"
+    digest = 'SELECT count(*), md5(string_agg(t::text, chr(10) ORDER BY t::text COLLATE "C")) FROM {} t'
     return {name: db.execute(digest.format(name)).fetchone() for name in dumped(db, "r")}
 
 

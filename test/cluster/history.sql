@@ -48,6 +48,15 @@ VALUES ('acme', 'old', 7, 'USD', '2024-01-02');
 COPY batchrecon.ledger_entries (partner, item_id, amount, currency, booked_on) FROM STDIN CSV;
 acme,stray,1,USD,2024-01-03
 \.
+\set file 'item_id,amount,currency,booked_on\npaid,10.50,USD,2024-01-04\n'
+SELECT batchrecon.import_ledger('acme', :'file');
+\set file :file 'checkout,3,USD,2024-01-04\n'
+SELECT batchrecon.import_ledger('acme', :'file', 'both.csv', '{"overlap": "merge"}');
+SELECT pg_catalog.lo_from_bytea(0, 'item_id,amount,currency,booked_on
+wrong,1,USD,2024-01-04
+') AS file \gset
+SELECT import_id FROM batchrecon.import_ledger_lo('acme', :file) \gset
+SELECT pg_catalog.lo_unlink(:file), batchrecon.void_import(:import_id, 'another partner''s file');
 
 SET ROLE test_reader;
 SELECT format('TABLE %s', oid::regclass) FROM pg_class

@@ -95,7 +95,7 @@ GRANT USAGE ON SCHEMA shadow TO PUBLIC;
 SELECT format('CREATE FUNCTION shadow.%I(%s) RETURNS bool LANGUAGE plpgsql AS $$BEGIN RAISE %L; END$$',
               proname, oidvectortypes(proargtypes), 'shadow ' || proname)
   FROM pg_proc
- WHERE pronamespace = 'pg_catalog'::regnamespace AND proname NOT IN ('unnest', 'now', 'convert_to')
+ WHERE pronamespace = 'pg_catalog'::regnamespace AND proname NOT IN ('unnest', 'now')
    AND (proname = ANY (regexp_split_to_array(:'words', ' ')) OR oid IN (SELECT oprcode FROM pg_operator
         WHERE oprleft = ANY ('{text, int4, int8, numeric, uuid, jsonb, date, timestamptz, interval}'::regtype[])))
    AND NOT proargtypes::oid[] && '{internal, cstring, "\\"any\\""}'::regtype[]::oid[] \\gexec

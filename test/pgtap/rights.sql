@@ -14,7 +14,7 @@ SELECT unnest(names) AS name, privilege, levels FROM (VALUES
     ('EXECUTE', '{operator, reader}', '{clock, paused_until, resend_at, reconcile_tables}'),
     ('EXECUTE', '{operator}',
      '{set_partner, adopt_payments, resolve_payment, cancel_payment, replace_payment, hold_after_recovery,
-       override_sqlstate, register_idempotency_constraint}'),
+       override_sqlstate, register_idempotency_constraint, import_ledger, import_ledger_lo, void_import}'),
     ('EXECUTE', '{}',
      '{grant_access, revoke_access, role_named, guard_drop, list_orders, payload_digest, check_response_format,
        check_ledger_entry, check_ledger_format}'),
@@ -22,10 +22,10 @@ SELECT unnest(names) AS name, privilege, levels FROM (VALUES
     ('SELECT', '{public, app, sender, operator, reader}', '{sqlstate_actions}'),
     ('SELECT', '{operator, reader}',
      '{outbox, attempts, partners, actions, assignments, retry_log, retry_stats, ledger_entries, ledger_imports,
-       access_levels}'),
+       ledger_presets, access_levels}'),
     ('SELECT', '{operator}',
      '{payment_requests, orders, batches, responses, changed_payments, work_requests, sqlstate_overrides,
-       idempotency_constraints, ledger_imports_import_id_seq}'),
+       idempotency_constraints, ledger_imports_import_id_seq, ledger_overlaps, ledger_fingerprints}'),
     ('INSERT', '{operator}', '{ledger_entries}')
 ) rights (privilege, levels, names);
 
