@@ -8,7 +8,6 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
 import psycopg
@@ -57,7 +56,9 @@ class Retrier:
         idempotent says that a second run is harmless even if the first one committed.
         reread fetches the stored result when work meets its own idempotency key.
         """
-        for attempt in count(1):
+        attempt = 0
+        while True:
+            attempt += 1
             try:
                 return self._transact(work)
             except psycopg.Error as error:
@@ -76,7 +77,6 @@ class Retrier:
             finally:
                 self._write_log()
             time.sleep(min(self.backoff * 2 ** min(attempt - 1, 64), self.max_backoff) * random.uniform(0.5, 1))
-        raise AssertionError("count() never ends")
 
     def _transact(self, work: Callable[[Connection], T]) -> T:
         if self.connection.closed:

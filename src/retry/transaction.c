@@ -10,11 +10,11 @@
 
 #include "access/xact.h"
 #include "executor/spi.h"
-#include "miscadmin.h"
 #include "utils/fmgrprotos.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/timeout.h"
 
 #include "retry/backoff.h"
 #include "retry/classify.h"
@@ -29,6 +29,7 @@ typedef struct Job
 	const char *isolation; /* NULL for the session's default */
 	Duration backoff;
 	Duration max_backoff;
+	bool timed; /* statement_timeout was running at the start */
 } Job;
 
 static void
@@ -105,7 +106,11 @@ wait_after(const Job *job, int attempt)
 {
 	Duration delay = backoff_delay(attempt, job->backoff, job->max_backoff, random_jitter());
 
-	CHECK_FOR_INTERRUPTS();
+	/* The timeout fires once, and is reported as a lock timeout if one came at the same moment. */
+	if (job->timed && !get_timeout_active(STATEMENT_TIMEOUT))
+		ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
+				errmsg("canceling statement due to statement timeout"));
+
 	DirectFunctionCall1(pg_sleep, Float8GetDatum((double) delay / USECS_PER_SEC));
 }
 
@@ -155,6 +160,7 @@ read_job(FunctionCallInfo fcinfo)
 		.isolation = value_string(ARG(4)),
 		.backoff = value_delay(ARG(5), "backoff"),
 		.max_backoff = value_delay(ARG(6), "max_backoff"),
+		.timed = get_timeout_active(STATEMENT_TIMEOUT),
 	};
 
 	if (job.max_attempts < 1)

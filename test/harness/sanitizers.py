@@ -8,7 +8,7 @@ import subprocess
 from harness.scratch import scratch_folder
 
 SANITIZED = bool(os.environ.get("SANITIZE"))
-COMPILER_FLAGS = "-O1 -DUSE_ASSERT_CHECKING -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all"
+COMPILER_FLAGS = "-O1 -DUSE_ASSERT_CHECKING -fsanitize=address,undefined -fno-sanitize-recover=all"
 
 
 def _preloads():

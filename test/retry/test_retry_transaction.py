@@ -9,6 +9,7 @@ import pytest
 
 CALL = "CALL batchrecon.retry_transaction(%s, %s::text[], %s, isolation => %s)"
 FAIL = "DO $$ BEGIN RAISE serialization_failure; END $$"
+HIDE_CANCEL = "DO $$ BEGIN PERFORM pg_sleep(1); EXCEPTION WHEN query_canceled THEN RAISE lock_not_available; END $$"
 ADD = "UPDATE accounts SET balance = balance + {1} WHERE id = {0};"
 
 
@@ -152,7 +153,7 @@ def test_it_holds_nothing_while_it_waits_and_can_be_cancelled(db, caller, start)
     assert balances(db) == {} and len(logged(db)) == 1
 
 
-@pytest.mark.parametrize("body", ["SELECT pg_sleep(3600)", FAIL])
+@pytest.mark.parametrize("body", ["SELECT pg_sleep(3600)", FAIL, HIDE_CANCEL])
 def test_statement_timeout_bounds_all_attempts(db, caller, body):
     db.execute("SELECT batchrecon.override_sqlstate('57014', 'retry')")
     caller.execute("SET statement_timeout = 100")
