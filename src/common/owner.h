@@ -13,7 +13,7 @@
 
 #include "common/call.h"
 
-#define MAX_QUERY_ARGS 16
+#define MAX_QUERY_ARGS 20
 
 /* Declare one static, so that its plan is kept. */
 typedef struct OwnerQuery

@@ -10,7 +10,7 @@
 
 #include "diff/row.h"
 
-#define MAX_SOURCE_COLUMNS 10
+#define MAX_SOURCE_COLUMNS 12
 
 typedef struct Diff Diff;
 

@@ -24,24 +24,25 @@ difference_name(Difference difference)
 	return difference_names[difference];
 }
 
+/* Looks among the sums from that one on. */
 static Sum *
-sum_for(Tally *tally, Span currency)
+sum_for(Tally *tally, Span currency, int from)
 {
-	Sum *sum = tally->sums ? llast(tally->sums) : NULL;
+	Sum *sum;
 
-	if (sum && span_equal(sum->currency, currency))
-		return sum;
+	for (int i = Max(from, 0); i < list_length(tally->sums); i++)
+		if (span_equal(((Sum *) list_nth(tally->sums, i))->currency, currency))
+			return list_nth(tally->sums, i);
+
 	sum = palloc0(sizeof(Sum));
 	sum->currency = (Span){span_string(currency), currency.length};
 	tally->sums = lappend(tally->sums, sum);
 	return sum;
 }
 
-/* Rows must come grouped by currency.  Any number of them takes the memory of one. */
-Sum *
-tally_add(Tally *tally, const Row *row)
+static Sum *
+sum_add(Sum *sum, const Row *row)
 {
-	Sum *sum = sum_for(tally, row->currency);
 	Numeric *total = &sum->amount[row_side(row)];
 	Numeric amount = value_varlena(span_value(row->amount));
 
@@ -58,6 +59,19 @@ tally_add(Tally *tally, const Row *row)
 	else if (amount)
 		*total = amount;
 	return sum;
+}
+
+/* Rows must come grouped by currency.  Any number of them takes the memory of one. */
+Sum *
+tally_add(Tally *tally, const Row *row)
+{
+	return sum_add(sum_for(tally, row->currency, list_length(tally->sums) - 1), row);
+}
+
+Sum *
+tally_add_out_of_turn(Tally *tally, const Row *row)
+{
+	return sum_add(sum_for(tally, row->currency, 0), row);
 }
 
 int64

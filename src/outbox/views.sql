@@ -8,13 +8,14 @@ SELECT p.idempotency_key, p.partner, p.order_id, p.amount, p.currency,
             WHEN lease.lapsed OR p.next_attempt_at IS NOT NULL THEN batchrecon.resend_at(p)
        END AS next_attempt_at,
        p.accepted_at, p.batch_id, p.lease_until, p.refund_of, p.replaces, p.replaced_by,
-       p.origin = 'c' AS checkout, p.contradiction,
+       p.origin = 'c' AS checkout, p.contradiction, p.queued_at IS NULL AS settled,
        coalesce(a.owner, partners.owner) AS owner
   FROM batchrecon.payment_requests p
  CROSS JOIN LATERAL (SELECT p.status = 'in_flight' AND p.lease_until <= batchrecon.clock()) lease (lapsed)
   LEFT JOIN batchrecon.partners ON partners.name = p.partner
   LEFT JOIN batchrecon.assignments a ON (a.partner, a.item_id) = (p.partner, p.idempotency_key);
 COMMENT ON VIEW batchrecon.outbox IS 'One row for every payment, whatever became of it.';
+COMMENT ON COLUMN batchrecon.outbox.settled IS 'Finished and uncontradicted. NOT settled is found by an index.';
 
 CREATE VIEW batchrecon.attempts AS
 SELECT p.idempotency_key, s.attempt, s.batch_id,

@@ -1,0 +1,10 @@
+/*
+ * run.h
+ *	  The daily run.
+ */
+#ifndef BATCHRECON_RUN_H
+#define BATCHRECON_RUN_H
+
+extern void lock_out_runs(void);
+
+#endif
