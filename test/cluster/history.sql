@@ -9,7 +9,7 @@ SELECT batchrecon.adopt_payments('acme', '{old}', '{order-old}', '{7}', '{USD}',
 
 SET ROLE test_app;
 SELECT batchrecon.request_payment(key, 'acme', 'order-' || key, 10.50, 'USD', '{"iban": "DE02", "name": "민아"}')
-  FROM unnest('{paid, returned, declined, bad, replaced, slow, silent}'::text[]) key;
+  FROM unnest('{paid, returned, declined, bad, replaced, slow, silent, held}'::text[]) key;
 SELECT batchrecon.request_payments('acme', '{cancelled}', '{order-cancelled}', '{1}', '{USD}');
 SELECT batchrecon.begin_request('points', '{"user": 1}'), batchrecon.finish_request('points', '{"granted": 5}');
 SELECT batchrecon.log_retry('points', 1, '40001');
@@ -30,6 +30,7 @@ SELECT batchrecon.record_response(:'batch_id', 200, '{"results": [
     {"item_id": "paid", "status": "accepted", "partner_reference": "ref-paid"},
     {"item_id": "returned", "status": "accepted"},
     {"item_id": "declined", "status": "rejected", "reason": "frozen"},
+    {"item_id": "held", "status": "rejected", "reason": "temporary_hold"},
     {"item_id": "bad", "status": "rejected", "reason": "invalid_account"},
     {"item_id": "replaced", "status": "rejected", "reason": "invalid_account"}]}', '{"Server": "acme"}');
 SELECT batchrecon.record_result(:'batch_id', 'silent', 'unknown');

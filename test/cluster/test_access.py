@@ -26,7 +26,7 @@ def app(cluster, database):
 
 
 def test_an_app_reports_only_on_checkouts(db, app):
-    batch = value(db, "SELECT batch_id FROM batchrecon.outbox WHERE status = 'in_flight'")
+    batch = value(db, "SELECT batch_id FROM batchrecon.outbox WHERE idempotency_key = 'refund'")
     before = tables(db)
     for call in (
         f"record_response('{batch}', 400)",
