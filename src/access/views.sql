@@ -9,7 +9,8 @@ WITH routines (levels, names) AS (VALUES
     ('{sender}',
      '{claim_batch, record_webhook}'),
     ('{reader, operator}',
-     '{reconcile, reconcile_totals, reconcile_tables, reconciliation_report, clock, paused_until, resend_at}'),
+     '{reconcile, reconcile_totals, reconcile_tables, reconciliation_report, leftovers_csv,
+       clock, paused_until, resend_at}'),
     ('{operator}',
      '{set_partner, adopt_payments, resolve_payment, cancel_payment, replace_payment, hold_after_recovery,
        override_sqlstate, register_idempotency_constraint, import_ledger, import_ledger_lo, void_import,
@@ -21,8 +22,7 @@ SELECT unnest(r.levels) AS level, 'EXECUTE' AS privilege, 'ROUTINE ' || p.oid::r
 UNION ALL
 -- An operator reads everything, which is also enough for pg_dump. A reader sees no payloads or raw answers.
 SELECT unnest(CASE WHEN c.relkind = 'v' OR c.relname = ANY (
-                  '{partners, actions, assignments, retry_log, ledger_entries, ledger_imports,
-                    reconciliation_runs, discrepancies}')
+                  '{partners, actions, assignments, retry_log, ledger_entries, ledger_imports}')
               THEN '{reader, operator}' ELSE '{operator}'::text[] END),
        'SELECT', 'TABLE ' || c.oid::regclass
   FROM pg_class c

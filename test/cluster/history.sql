@@ -58,7 +58,10 @@ wrong,1,USD,2024-01-04
 ') AS file \gset
 SELECT import_id FROM batchrecon.import_ledger_lo('acme', :file) \gset
 SELECT pg_catalog.lo_unlink(:file), batchrecon.void_import(:import_id, 'another partner''s file');
+SELECT batchrecon.run_reconciliation();
+SELECT batchrecon.assign('acme', 'bad', 'joon', 'call the customer');
+SELECT batchrecon.sign_off('acme', 'stray', 'a test that the partner made');
+SELECT batchrecon.purge_history('1 year');
 
 SET ROLE test_reader;
-SELECT format('TABLE %s', oid::regclass) FROM pg_class
- WHERE relnamespace = 'batchrecon'::regnamespace AND relkind = 'v' \gexec
+\i test/cluster/reading.sql

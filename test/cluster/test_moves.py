@@ -1,0 +1,158 @@
+"""The same books in another place: dump and restore, pg_upgrade and logical replication."""
+
+import os
+from pathlib import Path
+
+import pytest
+from books import amcheck, column, grant_levels, grants, live_a_little, psql, run, sequences, tables, value, wait_until
+from harness import Cluster, Installation
+from psycopg import errors
+
+
+def everything(cluster, database):
+    with cluster.connect(database) as db:
+        differences = sorted(db.execute("SELECT r::text FROM batchrecon.reconcile() r"))
+        return tables(db), sequences(db), grants(db), differences
+
+
+def check_that_work_goes_on(cluster, database):
+    request = """SELECT status, replayed FROM batchrecon.request_payment(
+                     %s, 'acme', %s, 10.5, 'usd', '{"name": "민아", "iban": "DE02"}')"""
+    with cluster.connect(database, "test_app") as app:
+        assert app.execute(request, ["paid", "order-paid"]).fetchone() == ("accepted", True)
+        assert app.execute(request, ["new", "order-new"]).fetchone() == ("pending", False)
+        with pytest.raises(errors.UniqueViolation):
+            app.execute(request, ["again", "order-paid"])
+        assert value(app, "SELECT amount FROM batchrecon.refund_payment('rest', 'paid')") == -10
+        assert value(app, """SELECT result FROM batchrecon.begin_request('points', '{"user": 1}')""") == {"granted": 5}
+
+    with cluster.connect(database, "test_sender") as sender:
+        batch = dict(sender.execute("SELECT item_id, batch_id FROM batchrecon.claim_batch('acme')").fetchall())
+        assert set(batch) == {"waiting", "new", "rest"}
+        assert value(sender, "SELECT status FROM batchrecon.record_result(%s, 'new', 'accepted')", batch["new"]) == (
+            "accepted"
+        )
+
+    with cluster.connect(database, "test_operator") as operator:
+        sends = "SELECT outcome FROM batchrecon.attempts WHERE idempotency_key = 'held' ORDER BY claimed_at"
+        assert column(operator, sends) == ["retry", None]
+        operator.execute("SELECT batchrecon.resolve_payment('held', 'accepted', 'the partner says so')")
+
+        added = "SELECT rows_added FROM batchrecon.import_ledger('acme', %s)"
+        header = b"item_id,amount,currency,booked_on\n"
+        assert value(operator, added, header + b"paid,10.50,USD,2024-01-04\n") == 0
+        assert value(operator, added, header + b"new,10.51,USD,2024-01-05\n") == 1
+        operator.execute("SELECT batchrecon.run_reconciliation()")
+        still_open = "SELECT kind FROM batchrecon.discrepancies WHERE item_id = %s AND closed_at IS NULL"
+        assert column(operator, still_open, "new") == ["amount_mismatch"]
+        assert column(operator, still_open, "stray") == []
+
+    with cluster.connect(database) as db:
+        amcheck(db)
+        with pytest.raises(errors.DependentObjectsStillExist):
+            db.execute("DROP EXTENSION batchrecon")
+
+
+def test_the_history_leaves_no_table_empty(cluster, database, db):
+    """Or the tests below would say nothing of it."""
+    live_a_little(cluster, database)
+    assert [name for name, (count, _) in tables(db).items() if count == 0] == []
+
+
+@pytest.mark.parametrize(
+    "dump, restore",
+    [
+        pytest.param([], None, id="plain"),
+        pytest.param(["--inserts", "-U", "test_operator"], None, id="inserts, by an operator"),
+        pytest.param(["-Fc"], ["--single-transaction"], id="custom"),
+        pytest.param(["-Fd", "-j4"], ["-j4"], id="-j 4"),
+    ],
+)
+def test_dump_and_restore(cluster, database, tmp_path, dump, restore):
+    live_a_little(cluster, database)
+    copy, file = f"{database}_restored", tmp_path / "dump"
+    run(cluster, database, "pg_dump", "--no-sync", "-f", file, *dump)
+    cluster.create_database(copy, extension=False)
+    if restore:
+        run(cluster, copy, "pg_restore", "--exit-on-error", "-d", copy, *restore, file)
+    else:
+        psql(cluster, copy, file)
+
+    assert everything(cluster, copy) == everything(cluster, database)
+    check_that_work_goes_on(cluster, copy)
+
+
+class Successor(Cluster):
+    """pg_upgrade wants both clusters to agree on checksums, whose default differs between versions."""
+
+    def __init__(self, installation, checksums):
+        super().__init__(installation)
+        self.checksums = checksums
+
+    def initialise(self):
+        super().initialise()
+        self.as_server("pg_checksums", "-N", "--enable" if self.checksums else "--disable", self.data, check=False)
+
+
+def versions_its_columns(installation):
+    """Recent minor releases mark every column with an option that earlier ones, of any major version, refuse."""
+    return b"pg_attver" in Path(installation.config("bindir"), "postgres").read_bytes()
+
+
+@pytest.fixture
+def newest(installation):
+    newest = max(map(Installation, os.environ.get("PG_CONFIGS", "").split()), key=lambda i: i.major, default=None)
+    if newest is None or newest.major <= installation.major:
+        pytest.skip("PG_CONFIGS names no newer server")
+    if versions_its_columns(installation) and not versions_its_columns(newest):
+        pytest.skip(f"{newest.config('version')} is too old a minor release to take this server's tables")
+    with newest:
+        yield newest
+
+
+def test_pg_upgrade(newest, own_cluster):
+    live_a_little(own_cluster, "shop")
+    before = everything(own_cluster, "shop")
+    with own_cluster.connect() as db:
+        checksums = value(db, "SHOW data_checksums") == "on"
+    own_cluster.stop()
+
+    with Successor(newest, checksums) as new:
+        new.stop()
+        options = ["-s", new.folder, "-b", own_cluster.installation.bindir, "-d", own_cluster.data]
+        done = new.as_server("pg_upgrade", *options, "-B", newest.bindir, "-D", new.data, "--no-sync", check=False)
+        logs = [line for log in new.folder.rglob("*.log") for line in log.read_text().splitlines() if "ERROR" in line]
+        assert done.returncode == 0, "\n".join([done.stdout, *logs])
+        new.start()
+        assert everything(new, "shop") == before
+        check_that_work_goes_on(new, "shop")
+
+        # Tables that came through pg_upgrade must still be dumped.
+        run(new, "shop", "pg_dump", "-f", new.folder / "dump")
+        new.create_database("restored", extension=False)
+        psql(new, "restored", new.folder / "dump")
+        assert everything(new, "restored") == everything(new, "shop")
+
+
+@pytest.mark.parametrize("first", ["subscribe", "work"])
+def test_logical_replication(own_cluster, cluster, database, db, first):
+    """Rows arrive as changes, or in the first copy."""
+    with own_cluster.connect("shop") as source:
+        source.execute("CREATE PUBLICATION books FOR ALL TABLES")
+        if first == "work":
+            live_a_little(own_cluster, "shop")
+        db.execute(f"CREATE SUBSCRIPTION books CONNECTION '{own_cluster.dsn('shop')}' PUBLICATION books")
+        try:
+            copying = "SELECT count(*) FROM pg_subscription_rel WHERE srsubstate NOT IN ('s', 'r')"
+            wait_until(lambda: value(db, copying) == 0, "the first copy")
+            if first == "subscribe":
+                live_a_little(own_cluster, "shop")
+            source.execute("SELECT batchrecon.purge_history('0')")
+            wait_until(lambda: tables(db) == tables(source), "the subscriber to catch up")
+        finally:
+            db.execute("DROP SUBSCRIPTION books")
+
+        for name, (last, called) in sequences(source).items():
+            db.execute("SELECT setval(%s, %s, %s)", [name, last, called])
+    grant_levels(db)
+    check_that_work_goes_on(cluster, database)
