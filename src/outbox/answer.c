@@ -34,6 +34,8 @@ typedef struct Reader
 	TimestampTz now;
 	Body body;
 	char *problem_type;
+	bool lists_successes; /* so that an item which it leaves out is not one */
+	MemoryContext entry_context;
 } Reader;
 
 static const News unreadable = {OUTCOME_UNKNOWN, "unreadable_answer"};
@@ -86,7 +88,7 @@ read_field(const ItemList *list, Field field, const JsonbValue *entry, bool *unc
 }
 
 static News
-read_news(const Reader *reader, const ItemList *list, const JsonbValue *entry)
+read_news(Reader *reader, const ItemList *list, const JsonbValue *entry)
 {
 	bool unclear = false;
 	char *status = read_field(list, FIELD_STATUS, entry, &unclear);
@@ -94,6 +96,7 @@ read_news(const Reader *reader, const ItemList *list, const JsonbValue *entry)
 	News news = {item_outcome(&reader->format, status, reason), clip_reason(reason),
 				 read_field(list, FIELD_PARTNER_REFERENCE, entry, NULL)};
 
+	reader->lists_successes |= news.outcome == OUTCOME_ACCEPTED || is_http_status(status);
 	if (unclear || (news.partner_reference && strlen(news.partner_reference) > MAX_KEY_BYTES))
 		return unreadable;
 	if (news.outcome == OUTCOME_UNKNOWN && reason == NULL)
@@ -104,29 +107,49 @@ read_news(const Reader *reader, const ItemList *list, const JsonbValue *entry)
 	return news;
 }
 
-static void
-read_by_id(Reader *reader, const ItemList *list, const JsonbValue *entry)
+/* The item of the batch that the entry names, or NULL. */
+static ItemNews *
+named_item(const Answer *answer, const ItemList *list, const JsonbValue *entry)
 {
 	ItemNews wanted = {read_field(list, FIELD_ITEM_ID, entry, NULL)};
-	ItemNews *item = wanted.id ? bsearch(&wanted, reader->answer.items, reader->answer.count,
-										 sizeof(ItemNews), compare_ids)
-							   : NULL;
-	News news;
 
-	if (item == NULL)
-	{
-		reader->body = BODY_GARBLED;
-		return;
-	}
-
-	news = read_news(reader, list, entry);
-	if (item->news.outcome == OUTCOME_NONE)
-		item->news = news;
-	else if (item->news.outcome != news.outcome)
-		item->news = (News){OUTCOME_UNKNOWN, "answers_disagree"};
+	if (wanted.id == NULL)
+		return NULL;
+	return bsearch(&wanted, answer->items, answer->count, sizeof(ItemNews), compare_ids);
 }
 
-/* With one too few or too many, any of them may be in the wrong place. */
+static char *
+copy_to(MemoryContext context, const char *string)
+{
+	return string ? MemoryContextStrdup(context, string) : NULL;
+}
+
+/* Reads an entry for the item at its place, or else for the one that it names. */
+static void
+read_entry(Reader *reader, const ItemList *list, const JsonbValue *entry, ItemNews *placed)
+{
+	MemoryContext caller = MemoryContextSwitchTo(reader->entry_context);
+	ItemNews *named = named_item(&reader->answer, list, entry);
+	ItemNews *item = placed ? placed : named;
+	News news = read_news(reader, list, entry);
+
+	CHECK_FOR_INTERRUPTS();
+	if (item == NULL || (named && named != item))
+		reader->body = BODY_GARBLED;
+	else if (item->news.outcome == OUTCOME_NONE)
+	{
+		item->news = news;
+		item->news.reason = copy_to(caller, news.reason);
+		item->news.partner_reference = copy_to(caller, news.partner_reference);
+	}
+	else if (item->news.outcome != news.outcome)
+		item->news = (News){OUTCOME_UNKNOWN, "answers_disagree"};
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(reader->entry_context);
+}
+
+/* With one too few or too many, or one out of place, any of them may be another item's. */
 static void
 read_by_position(Reader *reader, const ItemList *list, const List *entries)
 {
@@ -134,42 +157,47 @@ read_by_position(Reader *reader, const ItemList *list, const List *entries)
 
 	if (list_length(entries) == answer->count)
 		for (int i = 0; i < answer->count; i++)
-			answer->items[i].news =
-				read_news(reader, list, list_nth(entries, answer->items[i].position));
+			read_entry(reader, list, list_nth(entries, answer->items[i].position),
+					   &answer->items[i]);
 	else if (entries != NIL)
 		tell_all(answer, (News){OUTCOME_UNKNOWN, "wrong_number_of_answers"});
+
+	if (reader->body == BODY_GARBLED)
+		tell_all(answer, (News){OUTCOME_NONE});
 }
 
+/* The path may name arrays, or their elements. */
 static void
 read_list(Reader *reader, const ItemList *list, const JsonbValue *root)
 {
-	List *entries = json_select(&list->items, root);
+	List *found = json_select(&list->items, root);
+	List *entries = NIL;
 	ListCell *cell;
 
-	/* The path may name an array, or its elements. */
-	if (list_length(entries) == 1)
-		entries = json_unwrap(NIL, linitial(entries));
+	foreach (cell, found)
+		entries = json_unwrap(entries, lfirst(cell));
 
 	if (reader->format.by_position)
-		read_by_position(reader, list, entries);
+		read_by_position(reader, list, list_length(found) == 1 ? entries : found);
 	else
 		foreach (cell, entries)
-		{
-			CHECK_FOR_INTERRUPTS();
-			read_by_id(reader, list, lfirst(cell));
-		}
+			read_entry(reader, list, lfirst(cell), NULL);
 }
 
 static void
 read_json(Reader *reader, const char *bytes, int length, int encoding)
 {
 	JsonbValue *root = json_parse_body(bytes, length, encoding);
+	JsonbValue *type = json_member(root, "type");
 	ListCell *cell;
 
 	reader->body = root ? BODY_CLEAR : BODY_GARBLED;
-	reader->problem_type = json_scalar_text(json_member(root, "type"));
+	reader->problem_type = type && type->type == jbvString ? json_scalar_text(type) : NULL;
+	reader->entry_context =
+		AllocSetContextCreate(CurrentMemoryContext, "batchrecon entry", ALLOCSET_DEFAULT_SIZES);
 	foreach (cell, reader->format.lists)
 		read_list(reader, lfirst(cell), root);
+	MemoryContextDelete(reader->entry_context);
 }
 
 /* Errors that the bytes caused, as opposed to a cancel or a lack of memory. */
@@ -265,6 +293,10 @@ news_from_status(const Reader *reader, SqlValue http_status, bool checkout)
 	{
 		news.outcome = mapped_outcome(&reader->format, reader->problem_type);
 		news.reason = clip_reason(reader->problem_type);
+
+		/* Only a URI is a problem's own word; "SUCCESS" or "200" was mapped for another use. */
+		if (news.outcome >= OUTCOME_ACCEPTED && strpbrk(reader->problem_type, ":/") == NULL)
+			news.outcome = OUTCOME_NONE;
 	}
 	if (news.outcome == OUTCOME_NONE)
 		news.outcome = mapped_outcome(&reader->format, psprintf("%d", status));
@@ -274,6 +306,8 @@ news_from_status(const Reader *reader, SqlValue http_status, bool checkout)
 	/* The partner has seen this batch before, which says nothing of how its items fared. */
 	if (news.outcome == OUTCOME_DUPLICATE)
 		news.outcome = OUTCOME_SUBMITTED;
+	if (outcome_is_success(news.outcome) && reader->lists_successes)
+		news.outcome = OUTCOME_UNKNOWN;
 	if (status / 100 == 2 && (news.outcome == OUTCOME_UNKNOWN || outcome_is_success(news.outcome)))
 	{
 		if (reader->body == BODY_FOREIGN)

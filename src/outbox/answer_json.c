@@ -9,12 +9,20 @@
 
 #include "outbox/answer_json.h"
 
-/* The number of members in all objects, or -1 if the text is nested too deeply. */
+/* A few such bytes would stand for a hundred thousand digits. */
+static bool
+is_long_exponent(const char *exponent)
+{
+	return strspn(exponent + strspn(exponent, "+-"), "0123456789") > MAX_EXPONENT_DIGITS;
+}
+
+/* The number of members in all objects, or -1 if the text is past a limit. */
 static int
 count_members_in_text(const char *json)
 {
 	int members = 0;
 	int depth = 0;
+	int commas = 0;
 
 	for (const char *c = json; *c && depth <= MAX_BODY_DEPTH; c++)
 	{
@@ -30,8 +38,12 @@ count_members_in_text(const char *json)
 			depth++;
 		else if (*c == '}' || *c == ']')
 			depth--;
+		else if (*c == ',')
+			commas++;
+		else if ((*c == 'e' || *c == 'E') && is_long_exponent(c + 1))
+			return -1;
 	}
-	return depth > MAX_BODY_DEPTH ? -1 : members;
+	return depth > MAX_BODY_DEPTH || commas >= MAX_BODY_VALUES ? -1 : members;
 }
 
 static int
@@ -48,7 +60,7 @@ count_members(Jsonb *document)
 }
 
 /*
- * NULL for a body that is too deep, or that gives one member twice, of which
+ * NULL for a body that is past a limit, or that gives one member twice, of which
  * jsonb would silently keep the last.  Raises for text that is not JSON.
  */
 JsonbValue *

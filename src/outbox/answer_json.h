@@ -9,6 +9,8 @@
 
 #define MAX_BODY_BYTES (64 * 1024 * 1024)
 #define MAX_BODY_DEPTH 64
+#define MAX_BODY_VALUES 5000000
+#define MAX_EXPONENT_DIGITS 3
 
 typedef struct JsonMembers
 {

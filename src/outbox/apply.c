@@ -69,8 +69,7 @@ apply_unless_taken(Store *store, Payment **payment, Event event)
 	return decide_and_write(store, payment, &event, LockWaitSkip);
 }
 
-/* For a person's action, named as in "cannot be cancelled".  Returns whether it changed anything.
- */
+/* For a person's action, named as in "cannot be cancelled".  Returns whether it made a change. */
 bool
 apply_or_raise(Store *store, Payment **payment, Event event, const char *action)
 {

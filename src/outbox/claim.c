@@ -182,8 +182,9 @@ SQL_FUNCTION(batchrecon_resend_at)
 {
 	Payment *payment = payment_from_datum(PG_GETARG_DATUM(0));
 
-	transition(payment, &(Event){EVENT_TIME, clock_now()}, partner_get(payment->partner));
-	if (payment->next_attempt_at == NO_TIME)
+	if (payment)
+		transition(payment, &(Event){EVENT_TIME, clock_now()}, partner_get(payment->partner));
+	if (payment == NULL || payment->next_attempt_at == NO_TIME)
 		PG_RETURN_NULL();
 	PG_RETURN_TIMESTAMPTZ(payment->next_attempt_at);
 }

@@ -49,22 +49,23 @@ resolve_payment(FunctionCallInfo fcinfo)
 	char *key = value_string(required(ARG(0), "idempotency_key"));
 	Outcome outcome = outcome_argument(ARG(1));
 	char *note = note_argument(ARG(2));
+	TimestampTz checked_at = checked_at_argument(ARG(4), clock_now());
 	Store *store = store_open("resolve_payment()");
-	Payment *payment = store_get(store, key);
+	Payment *payment = store_lock(store, store_get(store, key), LockWaitBlock);
+	bool was_live = status_is_live(payment->status);
 	Event event = {EVENT_RESOLVE,
 				   clock_now(),
 				   {outcome, "resolved", reference_argument(ARG(5)), value_varlena(ARG(6))},
+				   .checked_at = checked_at,
 				   .confirmed_not_paid = value_is_true(ARG(3))};
 
-	event.checked_at = checked_at_argument(ARG(4), event.now);
 	apply_or_raise(store, &payment, event,
 				   outcome_is_refusal(outcome) ? "called not paid"
 											   : psprintf("called %s", outcome_name(outcome)));
 	if (payment->status == STATUS_PENDING)
-	{
 		check_has_payload(payment);
+	if (payment->status == STATUS_PENDING || (payment->status == STATUS_NEEDS_FIX && !was_live))
 		check_may_be_paid(store, payment);
-	}
 	record_action("resolve", payment, note, &event);
 	store_close(store);
 	return return_payment(fcinfo, &(Reply){payment});
@@ -161,7 +162,7 @@ SQL_FUNCTION(batchrecon_hold_after_recovery)
 	for (uint64 i = 0; i < keys.count; i++)
 	{
 		MemoryContext caller = store_next_item(store);
-		Payment *payment = store_get(store, value_string(keys.values[i]));
+		Payment *payment = store_latest(store, value_string(keys.values[i]));
 
 		held += apply(store, &payment, (Event){EVENT_HOLD, clock_now()}) == CHANGED;
 		MemoryContextSwitchTo(caller);

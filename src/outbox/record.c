@@ -20,12 +20,12 @@
 
 /* An application may report on its own checkouts, but only a sender on a batch. */
 static Batch *
-lock_own_batch(SqlValue id, const char *command)
+lock_own_batch(SqlValue id, const char *command, bool with_item_ids)
 {
 	Batch *batch;
 
 	PreventCommandIfReadOnly(command);
-	batch = batch_lock(DatumGetUUIDP(required(id, "batch_id").value));
+	batch = batch_lock(DatumGetUUIDP(required(id, "batch_id").value), with_item_ids);
 	if (!batch->checkout && !may_call("claim_batch", 2, (Oid[]){TEXTOID, INT4OID}))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to report on a batch from claim_batch()"),
@@ -50,7 +50,7 @@ note_answer(Batch *batch, const Answer *answer, const Partner *partner, Timestam
 		batch->answered_at = now;
 	if (answer->names_delay)
 		batch->paused_until = Max(batch->paused_until, now + answer->retry_after);
-	else if (skipped == list_length(batch->item_ids) && batch->paused_until == NO_TIME)
+	else if (skipped == batch->size && batch->paused_until == NO_TIME)
 		batch->paused_until = now + backoff_delay(1, partner->backoff, partner->max_backoff, 0);
 	batch_update(batch);
 }
@@ -61,14 +61,24 @@ result_row(FunctionCallInfo fcinfo, const Batch *batch, const ItemNews *item,
 		   const Payment *payment, MemoryContext context)
 {
 	const Send *send = find_send(payment, batch->id);
-	Outcome outcome =
-		item->news.outcome == OUTCOME_NONE && send ? send->outcome : item->news.outcome;
+	Outcome outcome = item->news.outcome == OUTCOME_NONE ? send->outcome : item->news.outcome;
 
 	return result_form(fcinfo, context,
 					   VALUES(string_value(item->id),
 							  string_value(outcome_name(Max(outcome, OUTCOME_UNKNOWN))),
 							  string_value(status_name(payment->status)),
 							  string_value(payment->reason), time_value(payment->next_attempt_at)));
+}
+
+static Payment *
+get_item(Store *store, const Batch *batch, const char *item_id)
+{
+	Payment *payment = store_find(store, item_id);
+
+	if (payment == NULL || find_send(payment, batch->id) == NULL)
+		ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),
+				errmsg("item %s is not in this batch", quoted(item_id)));
+	return payment;
 }
 
 /* Returns a row for each item of the answer, in the order of the batch. */
@@ -84,7 +94,7 @@ record(FunctionCallInfo fcinfo, Batch *batch, const Answer *answer, bool is_repe
 	{
 		const ItemNews *item = &answer->items[i];
 		MemoryContext caller = store_next_item(store);
-		Payment *payment = store_get(store, item->id);
+		Payment *payment = get_item(store, batch, item->id);
 
 		if (is_repeat || item->news.outcome == OUTCOME_NONE)
 			read_as_of_now(store, payment);
@@ -105,7 +115,7 @@ record(FunctionCallInfo fcinfo, Batch *batch, const Answer *answer, bool is_repe
 static Datum
 record_response(FunctionCallInfo fcinfo, int encoding)
 {
-	Batch *batch = lock_own_batch(ARG(0), "record_response()");
+	Batch *batch = lock_own_batch(ARG(0), "record_response()", true);
 	TimestampTz now = clock_now();
 	Response response = {ARG(1), ARG(2), ARG(3)};
 	Answer answer = read_answer(batch, partner_get(batch->partner), &response, encoding,
@@ -136,26 +146,12 @@ news_arguments(const SqlValue *args)
 				  reference_argument(args[2]), value_varlena(args[3])};
 }
 
-static List *
-items_named(const Batch *batch, char *item_id)
-{
-	ListCell *cell;
-
-	if (item_id == NULL)
-		return batch->item_ids;
-	foreach (cell, batch->item_ids)
-		if (strcmp(lfirst(cell), item_id) == 0)
-			return list_make1(item_id);
-	ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),
-			errmsg("item %s is not in this batch", quoted(item_id)));
-}
-
 static Datum
 record_result(FunctionCallInfo fcinfo)
 {
 	News news = news_arguments(&ARG(2));
-	Batch *batch = lock_own_batch(ARG(0), "record_result()");
 	bool of_whole_batch = PG_ARGISNULL(1);
+	Batch *batch = lock_own_batch(ARG(0), "record_result()", of_whole_batch);
 	Answer answer;
 
 	if (!PG_ARGISNULL(6))
@@ -166,25 +162,29 @@ record_result(FunctionCallInfo fcinfo)
 	if (of_whole_batch && news.outcome == OUTCOME_DUPLICATE)
 		news.outcome = OUTCOME_SUBMITTED;
 
-	answer = answer_for(items_named(batch, value_string(ARG(1))), news);
-	answer.names_delay = news.names_delay && answer.count == list_length(batch->item_ids) &&
+	answer = answer_for(of_whole_batch ? batch->item_ids : list_make1(value_string(ARG(1))), news);
+	answer.names_delay = news.names_delay && answer.count == batch->size &&
 						 (of_whole_batch || news.outcome == OUTCOME_SKIPPED);
 	answer.retry_after = news.retry_after;
 	return record(fcinfo, batch, &answer, false);
 }
 
+/* "Changed" speaks of the status, so that a handler which acts on it acts once. */
 static Datum
 record_webhook(FunctionCallInfo fcinfo)
 {
 	char *item_id = value_string(required(ARG(0), "item_id"));
 	News news = news_arguments(&ARG(1));
 	Store *store = store_open("record_webhook()");
-	Payment *payment = store_get(store, item_id);
-	Verdict verdict = apply(store, &payment, (Event){EVENT_WEBHOOK, clock_now(), news});
+	Payment *payment = store_lock(store, store_get(store, item_id), LockWaitBlock);
+	Status before;
 
+	read_as_of_now(store, payment);
+	before = payment->status;
+	apply(store, &payment, (Event){EVENT_WEBHOOK, clock_now(), news});
 	store_close(store);
 	return return_row(fcinfo, VALUES(string_value(status_name(payment->status)),
-									 value_of(BoolGetDatum(verdict == CHANGED))));
+									 value_of(BoolGetDatum(payment->status != before))));
 }
 
 PRIVATE_SQL_FUNCTION(batchrecon_record_text_response, record_text_response);
@@ -196,7 +196,7 @@ SQL_FUNCTION(batchrecon_extend_lease)
 {
 	Duration duration =
 		duration_from_interval(DatumGetIntervalP(required(ARG(1), "duration").value));
-	Batch *batch = lock_own_batch(ARG(0), "extend_lease()");
+	Batch *batch = lock_own_batch(ARG(0), "extend_lease()", true);
 	Answer members = answer_for(batch->item_ids, (News){OUTCOME_NONE});
 	Store *store = store_open("extend_lease()");
 	TimestampTz old_end = batch->lease_until;

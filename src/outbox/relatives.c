@@ -120,7 +120,7 @@ check_refund_fits(Store *store, const Payment *refund)
 						  numeric_normalize(amount_negated(left))));
 }
 
-/* Raises unless a payment that was just made pending, and stored, has no live rival. */
+/* Raises unless a payment that was just made live, and stored, has no live rival. */
 void
 check_may_be_paid(Store *store, const Payment *payment)
 {

@@ -40,12 +40,6 @@ refuse(const char *setting, const char *key, const char *problem)
 			errmsg("%s key %s %s", setting, quoted(key), problem));
 }
 
-static void
-name_the_key(void *key)
-{
-	errcontext("response_format key %s", quoted(key));
-}
-
 static char *
 single_member(JsonPath *path)
 {
@@ -59,20 +53,43 @@ single_member(JsonPath *path)
 	return jspGetString(&member, NULL);
 }
 
+/* Tries the path once, which shows up a variable, as in "$status" for "$.status". */
+static Selector
+parse_selector(const JsonbValue *value)
+{
+	Selector selector = {.path = DatumGetJsonPathP(DirectFunctionCall1(
+							 jsonpath_in, CStringGetDatum(json_scalar_text(value))))};
+
+	selector.member = single_member(selector.path);
+	json_select(&selector, value);
+	return selector;
+}
+
 static Selector
 read_selector(const char *key, const JsonbValue *value)
 {
-	ErrorContextCallback context = {error_context_stack, name_the_key, (void *) key};
-	Selector selector;
+	MemoryContext caller = CurrentMemoryContext;
+	Selector selector = {0};
 
 	if (value->type != jbvString)
 		refuse("response_format", key, "must be a jsonpath, in a string");
 
-	error_context_stack = &context;
-	selector.path = DatumGetJsonPathP(
-		DirectFunctionCall1(jsonpath_in, CStringGetDatum(json_scalar_text(value))));
-	error_context_stack = context.previous;
-	selector.member = single_member(selector.path);
+	PG_TRY();
+	{
+		selector = parse_selector(value);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		if (error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+			PG_RE_THROW();
+		FlushErrorState();
+		refuse("response_format", key, psprintf("is not a usable jsonpath: %s", error->message));
+	}
+	PG_END_TRY();
 	return selector;
 }
 
@@ -169,13 +186,19 @@ mapped_outcome(const ResponseFormat *format, const char *word)
 	return name ? outcome_from_name(name, (int) strlen(name)) : OUTCOME_NONE;
 }
 
+bool
+is_http_status(const char *word)
+{
+	return word && strspn(word, "0123456789") == 3 && word[3] == '\0';
+}
+
 /* A reason of "200" does not borrow the success that HTTP 200 was mapped to. */
 static Outcome
 mapped_reason(const ResponseFormat *format, const char *reason)
 {
 	Outcome outcome = mapped_outcome(format, reason);
 
-	if (outcome >= OUTCOME_ACCEPTED && strlen(reason) == 3 && strspn(reason, "0123456789") == 3)
+	if (outcome >= OUTCOME_ACCEPTED && is_http_status(reason))
 		return OUTCOME_NONE;
 	return outcome;
 }
@@ -206,6 +229,8 @@ item_outcome(const ResponseFormat *format, const char *status, const char *reaso
 
 	if (name)
 		outcome = outcome_from_name(name, (int) strlen(name));
+	else if (status && (strcmp(status, "true") == 0 || strcmp(status, "false") == 0))
+		status = NULL; /* the other half of a test, which is no unknown word */
 	if ((status == NULL || outcome_is_refusal(outcome)) &&
 		mapped_reason(format, reason) != OUTCOME_NONE)
 		outcome = mapped_reason(format, reason);

@@ -40,6 +40,7 @@ typedef struct ResponseFormat
 } ResponseFormat;
 
 extern ResponseFormat response_format(Jsonb *description, Jsonb *outcomes);
+extern bool is_http_status(const char *word);
 extern Outcome mapped_outcome(const ResponseFormat *format, const char *word);
 extern Outcome item_outcome(const ResponseFormat *format, const char *status, const char *reason);
 

@@ -125,7 +125,8 @@ another_send_paid(const Payment *payment, const Send *send, const Partner *partn
 		const Send *other = lfirst(cell);
 
 		if (other != send && other->outcome >= OUTCOME_ACCEPTED &&
-			!inside_window(payment, partner, Max(send->claimed_at, other->claimed_at)))
+			!inside_window(payment, partner,
+						   Max(send->claimed_at, other->claimed_at) + partner->lease))
 			return true;
 	}
 	return false;

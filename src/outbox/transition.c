@@ -136,6 +136,7 @@ claim(Payment *payment, const Event *event, const Partner *partner)
 		return UNCHANGED;
 
 	payment->attempts++;
+	payment->result = NULL_VALUE; /* it was an earlier send's */
 	add_send(payment, (Send){.batch_id = event->batch_id,
 							 .claimed_at = event->now,
 							 .lease_until = event->lease_until});
@@ -401,7 +402,7 @@ is_surely_unpaid(const Payment *payment)
 }
 
 static Verdict
-resolve_not_paid(Payment *payment, const Event *event)
+resolve_not_paid(Payment *payment, const Event *event, const Partner *partner)
 {
 	const News *news = &event->news;
 
@@ -420,10 +421,10 @@ resolve_not_paid(Payment *payment, const Event *event)
 	payment->contradiction = NULL;
 	if (news->outcome == OUTCOME_DECLINED)
 		return move(payment, STATUS_DECLINED, news->reason);
-	if (news->outcome == OUTCOME_FIX)
-		return move(payment, STATUS_NEEDS_FIX, news->reason);
 	if (news->outcome == OUTCOME_RETRY)
 		payment->attempts_before = payment->attempts;
+	if (news->outcome == OUTCOME_FIX || !has_attempts_left(payment, partner))
+		return move(payment, STATUS_NEEDS_FIX, news->reason);
 	return move(payment, STATUS_PENDING, news->reason);
 }
 
@@ -441,12 +442,12 @@ resolve_open(Payment *payment, const Event *event)
 }
 
 static Verdict
-resolve(Payment *payment, const Event *event)
+resolve(Payment *payment, const Event *event, const Partner *partner)
 {
 	News news = event->news;
 
 	if (outcome_is_refusal(news.outcome))
-		return resolve_not_paid(payment, event);
+		return resolve_not_paid(payment, event, partner);
 	if (!outcome_is_success(news.outcome))
 		return resolve_open(payment, event);
 	if (payment->status == STATUS_RETURNED && news.outcome != OUTCOME_RETURNED)
@@ -535,7 +536,7 @@ react(Payment *payment, const Event *event, const Partner *partner)
 		case EVENT_WEBHOOK:
 			return hear_webhook(payment, event, partner);
 		case EVENT_RESOLVE:
-			return resolve(payment, event);
+			return resolve(payment, event, partner);
 		case EVENT_CANCEL:
 			return cancel(payment, event);
 		case EVENT_ADOPT:

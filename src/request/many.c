@@ -29,7 +29,6 @@ typedef enum Input
 typedef struct Call
 {
 	Store *store;
-	TimestampTz now;
 	char *partner;
 	int count;
 	SqlValue *inputs[INPUTS];
@@ -134,7 +133,6 @@ handle_all(FunctionCallInfo fcinfo, const char *command, const char *const *name
 	result_begin(fcinfo);
 
 	call.store = store_open(command);
-	call.now = clock_now();
 	guarded = store_partner(call.store, call.partner)->one_per_order;
 	for (int i = 0; i < call.count; i++)
 	{
@@ -166,11 +164,12 @@ draft_item(const Call *call, int index, SqlValue payload)
 	return draft;
 }
 
+/* Each has a time of its own, or the queue's bookmark could not move through a large call. */
 static Reply
 request_item(Call *call, int index)
 {
 	return request_once(call->store, draft_item(call, index, input(call, PAYLOADS, index)),
-						call->now);
+						clock_now());
 }
 
 static Datum
@@ -188,15 +187,16 @@ adopt_item(Call *call, int index)
 {
 	Payment *draft = draft_item(call, index, NULL_VALUE);
 	SqlValue accepted_at = input(call, ACCEPTED_AT, index);
+	TimestampTz now = clock_now();
 	Event event = {
 		EVENT_ADOPT,
-		call->now,
+		now,
 		{OUTCOME_ACCEPTED, "adopted", reference_argument(input(call, REFERENCES, index))},
-		.accepted_at = accepted_at.isnull ? call->now : value_time(accepted_at)};
+		.accepted_at = accepted_at.isnull ? now : value_time(accepted_at)};
 	Payment *stored = store_find(call->store, draft->key);
 	Reply reply;
 
-	if (TIMESTAMP_NOT_FINITE(event.accepted_at) || event.accepted_at > call->now + USECS_PER_DAY)
+	if (TIMESTAMP_NOT_FINITE(event.accepted_at) || event.accepted_at > now + USECS_PER_DAY)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("accepted_at of %s must be a time in the past", quoted(draft->key)));
 

@@ -6,15 +6,15 @@
 
 #include "access/table.h"
 #include "access/xact.h"
-#include "miscadmin.h"
+#include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 
 #include "common/owner.h"
 #include "store/batches.h"
 
-/* Past this, a growing backoff has long reached its cap. */
-#define MAX_UNANSWERED_COUNTED 64
+/* More than any partner has senders, and than a growing backoff needs to reach its cap. */
+#define MAX_BATCHES_VISITED 256
 
 enum
 {
@@ -67,9 +67,16 @@ batch_insert(const Batch *batch)
 					   time_value(batch->bookmark.expires)));
 }
 
+/* Fetches no more of a long array than its header. */
+static int
+stored_array_length(Datum array)
+{
+	return ARR_DIMS((ArrayType *) PG_DETOAST_DATUM_SLICE(array, 0, ARR_OVERHEAD_NONULLS(1)))[0];
+}
+
 /* Reports on one batch take turns.  Lock it before any of its payments. */
 Batch *
-batch_lock(pg_uuid_t *id)
+batch_lock(pg_uuid_t *id, bool with_item_ids)
 {
 	static OwnerQuery query = {"SELECT partner, checkout, item_ids, claimed_at, send_by,"
 							   " lease_until, answered_at, paused_until, heard"
@@ -89,7 +96,8 @@ batch_lock(pg_uuid_t *id)
 		.id = id,
 		.partner = value_string(rows.values[0]),
 		.checkout = value_is_true(rows.values[1]),
-		.item_ids = value_strings(rows.values[2]),
+		.item_ids = with_item_ids ? value_strings(rows.values[2]) : NIL,
+		.size = stored_array_length(rows.values[2].value),
 		.claimed_at = value_time(rows.values[3]),
 		.send_by = value_time(rows.values[4]),
 		.lease_until = value_time(rows.values[5]),
@@ -157,7 +165,7 @@ visit_claim(const SqlValue *batch, TimestampTz now, History *history)
 		history->unanswered++;
 		history->unanswered_since = Max(history->unanswered_since, given_up);
 	}
-	return history->unanswered < MAX_UNANSWERED_COUNTED;
+	return true;
 }
 
 static void
@@ -169,16 +177,16 @@ walk_back(Relation heap, int index_number, const char *partner, TimestampTz now,
 	TupleTableSlot *slot = table_slot_create(heap, NULL);
 	ScanKeyData condition;
 	SqlValue batch[COLUMNS];
-	bool more = true;
 
 	ScanKeyInit(&condition, 1, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(partner));
 	index_rescan(scan, &condition, 1, NULL, 0);
-	while (more && index_getnext_slot(scan, BackwardScanDirection, slot))
+	for (int i = 0;
+		 i < MAX_BATCHES_VISITED && index_getnext_slot(scan, BackwardScanDirection, slot); i++)
 	{
-		CHECK_FOR_INTERRUPTS();
 		table_read(&batches, ExecFetchSlotHeapTuple(slot, false, NULL), RelationGetDescr(heap),
 				   batch);
-		more = visit(batch, now, history);
+		if (!visit(batch, now, history))
+			break;
 	}
 
 	ExecDropSingleTupleTableSlot(slot);

@@ -13,6 +13,7 @@ typedef struct Batch
 	char *partner;
 	bool checkout;
 	List *item_ids;
+	int size; /* set by batch_lock() */
 	TimestampTz claimed_at;
 	TimestampTz send_by;
 	TimestampTz lease_until;
@@ -39,7 +40,7 @@ typedef struct Response
 } Response;
 
 extern void batch_insert(const Batch *batch);
-extern Batch *batch_lock(pg_uuid_t *id);
+extern Batch *batch_lock(pg_uuid_t *id, bool with_item_ids);
 extern void batch_update(const Batch *batch);
 extern History batch_history(const char *partner, TimestampTz now);
 extern bool response_keep(const Batch *batch, const Response *response, TimestampTz now);

@@ -69,23 +69,23 @@ static const Column columns[COLUMNS] = {
 	[SEND_OUTCOME] = {"outcome", TEXTOID},
 	[SEND_REASON] = {"send_reason", TEXTOID},
 	[SEND_IN_DOUBT] = {"in_doubt", BOOLOID},
-	[KEY] = {"idempotency_key", TEXTOID},
-	[PARTNER] = {"partner", TEXTOID},
-	[ORDER_ID] = {"order_id", TEXTOID},
-	[AMOUNT] = {"amount", NUMERICOID},
-	[CURRENCY] = {"currency", TEXTOID},
+	[KEY] = {"idempotency_key", TEXTOID, .never_null = true},
+	[PARTNER] = {"partner", TEXTOID, .never_null = true},
+	[ORDER_ID] = {"order_id", TEXTOID, .never_null = true},
+	[AMOUNT] = {"amount", NUMERICOID, .never_null = true},
+	[CURRENCY] = {"currency", TEXTOID, .never_null = true},
 	[PAYLOAD] = {"payload", JSONBOID},
 	[PAYLOAD_DIGEST] = {"payload_digest", BYTEAOID},
 	[REFUND_OF] = {"refund_of", TEXTOID},
 	[TAKES_REST] = {"takes_rest", BOOLOID},
 	[REPLACES] = {"replaces", TEXTOID},
-	[ORIGIN] = {"origin", CHAROID},
-	[CREATED_AT] = {"created_at", TIMESTAMPTZOID},
-	[STATUS] = {"status", TEXTOID},
+	[ORIGIN] = {"origin", CHAROID, .never_null = true},
+	[CREATED_AT] = {"created_at", TIMESTAMPTZOID, .never_null = true},
+	[STATUS] = {"status", TEXTOID, .never_null = true},
 	[REASON] = {"reason", TEXTOID},
 	[PARTNER_REFERENCE] = {"partner_reference", TEXTOID},
 	[RESULT] = {"result", JSONBOID},
-	[ATTEMPTS] = {"attempts", INT4OID},
+	[ATTEMPTS] = {"attempts", INT4OID, .never_null = true},
 	[ATTEMPTS_BEFORE] = {"attempts_before", INT4OID},
 	[QUEUED_AT] = {"queued_at", TIMESTAMPTZOID},
 	[NEXT_ATTEMPT_AT] = {"next_attempt_at", TIMESTAMPTZOID},
@@ -204,14 +204,16 @@ earlier_sends_value(const List *sends, TupleDesc table_shape)
 	return pointer_value(construct_array(records, count, type, -1, false, TYPALIGN_DOUBLE));
 }
 
-/* The payment keeps the row, and points into it. */
+/* The payment keeps a copy of the row, and points into it. */
 Payment *
-payment_from_row(HeapTuple row, TupleDesc shape)
+payment_from_slot(TupleTableSlot *slot)
 {
+	HeapTuple row = ExecCopySlotHeapTuple(slot);
 	Payment *payment = palloc(sizeof(Payment));
 	SqlValue values[COLUMNS];
 
-	table_read(&payment_table, row, shape, values);
+	row->t_self = slot->tts_tid;
+	table_read(&payment_table, row, slot->tts_tupleDescriptor, values);
 	*payment = (Payment){
 		.key = value_string(values[KEY]),
 		.partner = value_string(values[PARTNER]),
@@ -243,15 +245,6 @@ payment_from_row(HeapTuple row, TupleDesc shape)
 		.row = row,
 	};
 	return payment;
-}
-
-Payment *
-payment_from_slot(TupleTableSlot *slot)
-{
-	HeapTuple row = ExecCopySlotHeapTuple(slot);
-
-	row->t_self = slot->tts_tid;
-	return payment_from_row(row, slot->tts_tupleDescriptor);
 }
 
 void

@@ -16,7 +16,6 @@ enum
 
 extern Table payment_table;
 
-extern Payment *payment_from_row(HeapTuple row, TupleDesc shape);
 extern Payment *payment_from_slot(TupleTableSlot *slot);
 extern void payment_to_row(const Payment *payment, TupleTableSlot *slot);
 extern void payment_index_keys(TupleTableSlot *slot, Datum *key, Datum queue_key[2]);

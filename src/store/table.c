@@ -85,13 +85,16 @@ table_owns_index(const Table *table, Oid index)
 static bool
 has_additions(const Table *table, Relation relation)
 {
-	TupleConstr *constraints = RelationGetDescr(relation)->constr;
+	TupleDesc shape = RelationGetDescr(relation);
 	ListCell *cell;
 
+	for (int i = 0; i < table->ncolumns; i++)
+		if (TupleDescAttr(shape, table->positions[i])->attnotnull && !table->columns[i].never_null)
+			return true;
 	foreach (cell, RelationGetIndexList(relation))
 		if (!table_owns_index(table, lfirst_oid(cell)))
 			return true;
-	return relation->trigdesc || (constraints && constraints->num_check > 0);
+	return relation->trigdesc || (shape->constr && shape->constr->num_check > 0);
 }
 
 /* Locks the table by name, and looks up its columns and indexes under that lock. */
@@ -110,7 +113,7 @@ open_by_name(Table *table, LOCKMODE lock)
 		refuse_added_columns(table, RelationGetDescr(relation));
 	for (int i = 0; i < MAX_TABLE_INDEXES && table->index_names[i]; i++)
 		table->indexes[i] = extension_relid(table->index_names[i]);
-	table->has_additions = has_additions(table, relation);
+	table->has_additions = table->written_whole && has_additions(table, relation);
 	table->valid = catalog_changes == changes_before;
 	return relation;
 }

@@ -18,7 +18,8 @@
 typedef struct Column
 {
 	const char *name;
-	Oid type; /* InvalidOid for an array of a type of ours */
+	Oid type;		 /* InvalidOid for an array of a type of ours */
+	bool never_null; /* NOT NULL on any other column is an addition */
 } Column;
 
 /* Declare one static.  What is looked up is kept until the catalog changes. */
