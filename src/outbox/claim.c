@@ -9,6 +9,7 @@
 #include "outbox/apply.h"
 #include "outbox/claim.h"
 #include "retry/backoff.h"
+#include "store/lookup.h"
 
 /* So many unanswered batches in a row are taken for an outage. */
 #define OUTAGE_BATCHES 3
@@ -178,10 +179,24 @@ SQL_FUNCTION(batchrecon_paused_until)
 	PG_RETURN_TIMESTAMPTZ(until);
 }
 
+static char *
+text_column(HeapTupleHeader row, const char *name)
+{
+	SqlValue value;
+
+	value.value = GetAttributeByName(row, name, &value.isnull);
+	return value_string(required(value, name));
+}
+
+/* Anyone can make up a row, so it only names the payment. */
 SQL_FUNCTION(batchrecon_resend_at)
 {
-	Payment *payment = payment_from_datum(PG_GETARG_DATUM(0));
+	HeapTupleHeader row = PG_GETARG_HEAPTUPLEHEADER(0);
+	Lookup *lookup = lookup_begin();
+	Payment *payment =
+		lookup_payment(lookup, text_column(row, "partner"), text_column(row, "idempotency_key"));
 
+	lookup_end(lookup);
 	if (payment)
 		transition(payment, &(Event){EVENT_TIME, clock_now()}, partner_get(payment->partner));
 	if (payment == NULL || payment->next_attempt_at == NO_TIME)

@@ -146,29 +146,6 @@ store_partner(Store *store, const char *name)
 	return store->partner;
 }
 
-/*
- * The stored payment that a value of the table's row type names, or NULL.
- * Anyone can make up such a value, so only its key is believed.
- */
-Payment *
-payment_from_datum(Datum row)
-{
-	Relation heap = table_open_ours(&payment_table, AccessShareLock);
-	Relation index = index_open(payment_table.indexes[KEY_INDEX], AccessShareLock);
-	TupleTableSlot *slot = table_slot_create(heap, NULL);
-	bool isnull;
-	Datum key = GetAttributeByName(DatumGetHeapTupleHeader(row), "idempotency_key", &isnull);
-	Payment *payment = NULL;
-
-	if (!isnull && table_probe(heap, index, GetActiveSnapshot(), key, slot))
-		payment = payment_from_slot(slot);
-
-	ExecDropSingleTupleTableSlot(slot);
-	index_close(index, NoLock);
-	table_close(heap, NoLock);
-	return payment;
-}
-
 /* The payment as the store's snapshot sees it, or NULL. */
 Payment *
 store_find(Store *store, const char *key)

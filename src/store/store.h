@@ -50,6 +50,4 @@ extern Payment *store_insert(Store *store, const Payment *payment);
 extern bool store_update(Store *store, const Payment *payment);
 extern void store_mark(Store *store, const Payment *payment);
 
-extern Payment *payment_from_datum(Datum row);
-
 #endif
