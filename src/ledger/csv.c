@@ -79,12 +79,6 @@ refill(CsvReader *csv)
 }
 
 static inline bool
-is_line_end(char c)
-{
-	return c == '\n' || c == '\r';
-}
-
-static inline bool
 ends_cell(const CsvReader *csv, char c)
 {
 	return c == csv->delimiter || is_line_end(c);
@@ -291,29 +285,4 @@ csv_filled_width(const CsvReader *csv)
 	while (width > 0 && csv->cells[width - 1].len == 0)
 		width--;
 	return width;
-}
-
-/*
- * Two stray quotes can pair up by the rules, and enclose the rows between them.
- * The sign of it is that each of the record's lines is as wide as a row.
- */
-bool
-csv_swallowed_rows(const CsvReader *csv, int width)
-{
-	Slice rest = csv->raw;
-
-	if (csv->inner_breaks == 0)
-		return false;
-
-	while (rest.len > 0)
-	{
-		int cells = 1;
-
-		while (rest.len > 0 && !is_line_end(peek(rest)))
-			cells += take_bytes(&rest, 1).data[0] == csv->delimiter;
-		if (cells != width)
-			return false;
-		take_while(&rest, is_line_end);
-	}
-	return true;
 }

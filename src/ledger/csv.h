@@ -51,7 +51,6 @@ typedef struct CsvReader
 extern CsvReader *csv_open(char delimiter, CsvInput input, void *arg);
 extern CsvStatus csv_next(CsvReader *csv);
 extern int csv_filled_width(const CsvReader *csv);
-extern bool csv_swallowed_rows(const CsvReader *csv, int width);
 extern void csv_close(CsvReader *csv);
 
 /* A short record's missing cells are empty. */

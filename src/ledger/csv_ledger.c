@@ -17,8 +17,6 @@
 /* The day from which spreadsheets count. */
 #define SERIAL_EPOCH_JDATE 2415019
 
-#define SKIP_HINT "If the line is a total or a note, map it to skip under \"kind\"."
-
 typedef struct CsvLedger
 {
 	Reading *reading;
@@ -84,7 +82,10 @@ refuse_amount(const CsvLedger *ledger, Cell cell)
 			psprintf("is not an amount where the decimal mark is \"%c\"", ledger->decimal_mark),
 			ledger->format->decimal_mark ? "Check \"decimal_mark\" in the format."
 										 : "Other amounts in the file have that mark.");
-	refuse_cell(cell, "is not an amount", SKIP_HINT);
+	if (matches_pattern(cell.text, "%_e+_%"))
+		refuse_cell(cell, "is an amount with an exponent, and may have been rounded",
+					"Import the file as the partner sent it, not as a spreadsheet saved it.");
+	refuse_cell(cell, "is not an amount", NULL);
 }
 
 static void
@@ -301,7 +302,7 @@ refuse_date(const CsvLedger *ledger, Cell cell)
 					? "For a spreadsheet's day numbers, add \"date_format\": \"serial\"."
 				: parse_count(cell.text, ORDER_UNIX_TIME, &date)
 					? "For Unix time, add \"date_format\": \"unix\"."
-					: SKIP_HINT);
+					: "If the line is a total or a note, map it to skip under \"kind\".");
 }
 
 /* 03/03/2026 is the same day both ways round, so it needs no order. */
@@ -378,7 +379,8 @@ check_date_is_whole(CsvLedger *ledger, Cell cell, const WrittenDate *date)
 	ledger->date_digits = date->has_time ? 0 : digits;
 }
 
-/* A row that is not booked yet may have a word for a date.  It gets the day of its neighbour. */
+/* A row that is not booked yet may have a word for a date.  It gets the day of its neighbour; false
+ * if no row has one. */
 static bool
 read_day(CsvLedger *ledger, Entry *entry)
 {
@@ -412,13 +414,16 @@ read_row(CsvLedger *ledger)
 	const RowScan *scan = ledger->scan;
 	Entry entry = {.kind = scan->kind, .line = scan->csv->line, .fingerprint = scan->fingerprint};
 
+	/* The date comes first, since lacking one is what tells a total or a note. */
+	if (!read_day(ledger, &entry))
+	{
+		ledger->reading->skipped++;
+		return;
+	}
 	read_money(ledger, &entry);
 	entry.item_id = read_id(ledger, &ledger->format->item_id);
 	entry.partner_reference = read_id(ledger, &ledger->format->partner_reference);
-	if (read_day(ledger, &entry))
-		ledger->reading->deliver(ledger->reading->arg, &entry);
-	else
-		ledger->reading->skipped++;
+	ledger->reading->deliver(ledger->reading->arg, &entry);
 }
 
 /* A column such as created_utc or "Date (UTC)" names its own zone. */

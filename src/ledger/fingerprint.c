@@ -22,7 +22,7 @@
 #include "common/owner.h"
 #include "ledger/fingerprint.h"
 
-#define SORT_MEMORY_KB (96 * 1024)
+#define SORT_MEMORY_KB (16 * 1024)
 
 /* A bytea that sorts by its fields in this order, so the numbers are big-endian. */
 typedef struct Print

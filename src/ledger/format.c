@@ -433,6 +433,8 @@ read_csv_values(Format *format, const Layers *layers)
 	read_amount(format, column_setting(layers, "amount"));
 	read_field(format, &format->currency, "currency", column_setting(layers, "currency"));
 	read_field(format, &format->booked_on, "booked_on", column_setting(layers, "booked_on"));
+	if (format->currency.constant && !is_currency_code(slice_of(format->currency.constant)))
+		refuse("currency", "given a code such as EUR as its value");
 	read_kinds(format, layers);
 	if (setting(layers, "only"))
 		read_only(format, setting(layers, "only"));

@@ -271,6 +271,9 @@ run_import(Import *import)
 	pgstat_progress_update_param(PROGRESS_COPY_TYPE, PROGRESS_COPY_TYPE_CALLBACK);
 	pgstat_progress_update_param(PROGRESS_COPY_BYTES_TOTAL, source->size);
 
+	if (source->size == 0)
+		ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT), errmsg("the file is empty"),
+				errhint("The export may have failed. A quiet day's file still has its header."));
 	import->sha256 = source_sha256(source);
 	lock_partner_ledger(import->partner->name);
 	if (!repeat_earlier_import(import))

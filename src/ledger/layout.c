@@ -52,9 +52,6 @@ check_signature(const Source *source, const Format *format)
 	char buffer[32];
 	Slice start = {buffer, source_read(source, 0, buffer, sizeof(buffer))};
 
-	if (source->size == 0)
-		ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT), errmsg("the file is empty"),
-				errhint("The export may have failed. A quiet day's file still has its header."));
 	if (!format->encoding && (take(&start, "\xFF\xFE") || take(&start, "\xFE\xFF")))
 		ereport(ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
 				errmsg("the file is UTF-16 text, not UTF-8"),
@@ -214,7 +211,8 @@ consider_header(Search *search, const CsvReader *csv)
 	MemoryContextSwitchTo(caller);
 	if (complete || (search->missing && score > search->score))
 	{
-		search->delimiter = csv->delimiter;
+		if (score > 0 || complete)
+			search->delimiter = csv->delimiter;
 		search->line = csv->line;
 		search->score = score;
 		search->missing = complete ? NULL : pstrdup(missing->data);
@@ -322,10 +320,13 @@ layout_under_header(const Search *search)
 Layout
 layout_find(const Source *source, Format *format)
 {
-	Search search = {source, format, .delimiter = ',', .score = -1, .missing = ""};
+	Search search = {source, format, .score = -1, .missing = ""};
+	const char *delimiters;
 
 	check_signature(source, format);
-	for (const char *delimiter = delimiters_to_try(&search); *delimiter; delimiter++)
+	delimiters = delimiters_to_try(&search);
+	search.delimiter = delimiters[0];
+	for (const char *delimiter = delimiters; *delimiter; delimiter++)
 	{
 		CsvReader *csv = layout_open(source, format, *delimiter);
 

@@ -102,14 +102,21 @@ fits_currency(char c)
 	return is_letter(c) || is_digit(c) || c == '_';
 }
 
+bool
+is_currency_code(Slice text)
+{
+	int len = take_while(&text, fits_currency).len;
+
+	return text.len == 0 && len >= 3 && len < CURRENCY_SIZE;
+}
+
 /* Writes the code in capitals, in at most CURRENCY_SIZE bytes. */
 void
 cell_currency(Cell cell, char *currency)
 {
-	Slice rest = cell.text;
-	Slice code = take_while(&rest, fits_currency);
+	Slice code = cell.text;
 
-	if (rest.len > 0 || code.len < 3 || code.len >= CURRENCY_SIZE)
+	if (!is_currency_code(code))
 		refuse_cell(
 			cell, "is not a currency code",
 			"If the file has none, give it in the format: \"currency\": {\"value\": \"EUR\"}.");

@@ -39,6 +39,7 @@ extern char *shown(Slice text);
 extern _Noreturn void refuse_cell(Cell cell, const char *problem, const char *hint);
 
 extern Slice cell_id(Cell cell, const Field *field);
+extern bool is_currency_code(Slice text);
 extern void cell_currency(Cell cell, char *currency);
 extern Numeric amount_value(const WrittenAmount *amount, bool negative);
 extern DateADT written_day(const WrittenDate *date);

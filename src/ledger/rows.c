@@ -71,8 +71,9 @@ row_kind(const RowScan *scan)
 		last = map;
 	}
 	if (last)
-		refuse_cell(rows_cell(scan, &last->field), "is not a kind of row that the format knows",
-					"Map it under \"kind\" to payment, refund, return, other or skip.");
+		refuse_cell(
+			rows_cell(scan, &last->field), "is not a kind of row that the format knows",
+			"Map it under \"kind\" to payment, refund, return or other; a total or a note, to skip.");
 	return ENTRY_BY_SIGN;
 }
 
@@ -144,10 +145,6 @@ check_width(RowScan *scan)
 		ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
 				errmsg("line %d: the file is cut off in the middle of a row", csv->line),
 				errhint("If the row is complete, end it with a line break."));
-	if (csv_swallowed_rows(csv, width ? width : csv->ncells))
-		ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
-				errmsg("line %d: a stray quote joins this row to line %d", csv->line,
-					   csv->line + csv->inner_breaks));
 	if (width && csv->ncells > width && csv_filled_width(csv) > width &&
 		!shift_would_show(scan->format))
 		refuse_cell(rows_cell_at(scan, csv_filled_width(csv) - 1),
@@ -157,16 +154,64 @@ check_width(RowScan *scan)
 }
 
 static bool
+looks_like_date(const Format *format, Slice text)
+{
+	WrittenDate date;
+
+	if (format->date_order > ORDER_YMD)
+		return is_digit(peek(text));
+	return parse_date(text, ORDER_DMY, &date) || parse_date(text, ORDER_MDY, &date) ||
+		   parse_date(text, ORDER_YMD, &date);
+}
+
+/* Takes a line, and gives one of its cells as if quotes meant nothing. */
+static Slice
+take_line_for_cell(Slice *text, char delimiter, int position)
+{
+	Slice wanted = NO_TEXT;
+
+	for (int at = 0; text->len > 0 && !is_line_end(peek(*text));)
+	{
+		Slice next = take_bytes(text, 1);
+
+		if (peek(next) == delimiter)
+			at++;
+		else if (at == position && peek(next) != '"')
+			wanted = wanted.len ? (Slice){wanted.data, text->data - wanted.data} : next;
+	}
+	take_while(text, is_line_end);
+	return trimmed(wanted);
+}
+
+/*
+ * Two stray quotes can pair up by the rules, and enclose the rows between them.
+ * The sign of it is that each of the record's lines has a date where a row does.
+ */
+static void
+check_inner_lines(const RowScan *scan)
+{
+	const CsvReader *csv = scan->csv;
+	const Field *day = &scan->format->booked_on;
+	Slice rest = csv->raw;
+
+	while (rest.len > 0)
+		if (day->npositions == 0 ||
+			!looks_like_date(scan->format,
+							 take_line_for_cell(&rest, csv->delimiter, day->positions[0])))
+			return;
+	ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+			errmsg("line %d: a stray quote joins this row to line %d", csv->line,
+				   csv->line + csv->inner_breaks));
+}
+
+static bool
 has_date_and_amount(const RowScan *scan)
 {
 	const Format *format = scan->format;
 	const Field *amounts[] = {&format->amount, &format->credit, &format->debit};
-	Slice day = rows_cell(scan, &format->booked_on).text;
 	WrittenAmount amount;
-	WrittenDate date;
 
-	if (!parse_date(day, ORDER_DMY, &date) && !parse_date(day, ORDER_MDY, &date) &&
-		!(format->date_order > ORDER_YMD && is_digit(peek(day))))
+	if (!looks_like_date(format, rows_cell(scan, &format->booked_on).text))
 		return false;
 	for (int i = 0; i < lengthof(amounts); i++)
 		if (amounts[i]->npositions > 0 &&
@@ -228,6 +273,8 @@ rows_next(RowScan *scan)
 	{
 		if (csv_filled_width(scan->csv) == 0)
 			continue;
+		if (scan->csv->inner_breaks > 0)
+			check_inner_lines(scan);
 		if (is_ledger_row(scan))
 		{
 			check_width(scan);

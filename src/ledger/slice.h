@@ -41,9 +41,15 @@ is_letter(char c)
 }
 
 static inline bool
+is_line_end(char c)
+{
+	return c == '\n' || c == '\r';
+}
+
+static inline bool
 is_blank(char c)
 {
-	return c == ' ' || c == '\t' || c == '\n' || c == '\r';
+	return c == ' ' || c == '\t' || is_line_end(c);
 }
 
 /* The first byte, or NUL at the end. */

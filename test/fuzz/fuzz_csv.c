@@ -67,7 +67,6 @@ check_text(Slice text, char delimiter, int piece)
 	{
 		CHECK(csv_next(b) == CSV_RECORD && a->line == b->line);
 		CHECK(a->unterminated == b->unterminated);
-		CHECK(csv_swallowed_rows(a, a->ncells) == csv_swallowed_rows(b, b->ncells));
 		check_same_cells(a, b);
 		if (a->line < 4)
 			check_written_again(a);

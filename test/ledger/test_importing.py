@@ -1,0 +1,152 @@
+"""An import among the rest of the server: rights, users' additions, progress, memory, dumps."""
+
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psycopg
+import pytest
+
+HEADER = "item_id,amount,currency,booked_on\n"
+
+
+def payments(numbers):
+    return HEADER + "".join(f"pay_{n},1.50,USD,2026-03-01\n" for n in numbers)
+
+
+@pytest.fixture
+def ledger(new_ledger, database):
+    """In a database of its own, since these tests change the tables."""
+    return new_ledger(database=database)
+
+
+def one(connection, query, *arguments):
+    return connection.execute(query, arguments or None).fetchone()[0]
+
+
+def test_a_large_object_needs_only_the_right_to_read_it(ledger):
+    db = ledger.db
+    theirs = one(db, "SELECT lo_from_bytea(0, %s)", payments([1]).encode())
+    db.execute("CREATE ROLE ledger_clerk")
+    db.execute("GRANT EXECUTE ON FUNCTION batchrecon.import_ledger_lo, batchrecon.void_import TO ledger_clerk")
+    db.execute("SET ROLE ledger_clerk")
+    query = "SELECT rows_added FROM batchrecon.import_ledger_lo(%s, %s)"
+    with pytest.raises(psycopg.errors.InsufficientPrivilege, match="large object"):
+        one(db, query, ledger.partner, theirs)
+
+    for count, numbers in [(20_000, range(20_000)), (1, [-1])]:
+        own = one(db, "SELECT lo_from_bytea(0, %s)", payments(numbers).encode())
+        assert one(db, query, ledger.partner, own) == count
+    assert ledger.void(2) == (1, 0)
+    db.execute("RESET ROLE")
+    assert (
+        one(db, "SELECT imported_by || voided_by FROM batchrecon.ledger_imports WHERE import_id = 2")
+        == 2 * "ledger_clerk"
+    )
+    assert ledger.warnings == []
+
+
+def test_users_indexes_and_constraints_are_kept(ledger):
+    ledger.db.execute("CREATE UNIQUE INDEX ON batchrecon.ledger_entries (lower(item_id))")
+    ledger.db.execute("ALTER TABLE batchrecon.ledger_entries ADD CONSTRAINT small CHECK (amount < 100)")
+    assert "duplicate key" in ledger.refusal(payments([*range(1200), 1100]))
+    assert '"small"' in ledger.refusal(payments([1]).replace("1.50", "100"))
+    assert ledger.load(payments(range(1200)))[2] == 1200
+
+
+def test_users_row_triggers_fire_and_statement_triggers_do_not(ledger):
+    ledger.db.execute("""
+        CREATE TABLE fired (what text);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO fired VALUES (TG_NAME); RETURN NEW; END';
+        CREATE TRIGGER a BEFORE INSERT ON batchrecon.ledger_entries FOR EACH ROW EXECUTE FUNCTION note();
+        CREATE TRIGGER b AFTER INSERT ON batchrecon.ledger_entries FOR EACH ROW EXECUTE FUNCTION note();
+        CREATE TRIGGER c AFTER INSERT ON batchrecon.ledger_entries EXECUTE FUNCTION note()""")
+    ledger.load(payments(range(1200)))
+    assert ledger.db.execute("SELECT what, count(*) FROM fired GROUP BY 1 ORDER BY 1").fetchall() == [
+        ("a", 1200),
+        ("b", 1200),
+    ]
+    assert ledger.rows("item_id") == [f"pay_{n}" for n in range(1200)]
+
+
+def test_a_read_only_transaction_imports_nothing(ledger):
+    ledger.db.execute("SET default_transaction_read_only = on")
+    assert "read-only" in ledger.refusal(payments([1]))
+
+
+def test_one_imports_rows_are_found_without_reading_the_rest(ledger):
+    sizes = [30_000, 10, 30_000, 10, 700, 30_000]
+    for import_id, size in enumerate(sizes, 1):
+        ledger.load(payments(range(import_id * 100_000, import_id * 100_000 + size)))
+    ledger.db.execute("SET enable_seqscan = off")
+    for import_id, size in enumerate(sizes, 1):
+        query = f"EXPLAIN (ANALYZE, FORMAT json) SELECT * FROM batchrecon.ledger_entries WHERE import_id = {import_id}"
+        scan = one(ledger.db, query)[0]["Plan"]
+        assert scan["Actual Rows"] == size and scan["Rows Removed by Index Recheck"] < 13_000
+
+
+def test_an_import_reads_only_the_history_that_it_may_overlap(ledger):
+    def fingerprint_blocks_read(content):
+        query = """SELECT pg_stat_get_xact_blocks_fetched(reltoastrelid) FROM pg_class
+                   WHERE oid = 'batchrecon.ledger_fingerprints'::regclass"""
+        with ledger.db.transaction():
+            before = one(ledger.db, query)
+            ledger.load(content, overlap="merge")
+            return one(ledger.db, query) - before
+
+    ledger.load(payments(range(50_000)))
+    assert fingerprint_blocks_read(payments([7]).replace("03-01", "03-02")) == 0
+    assert 0 < fingerprint_blocks_read(payments([7])) < 20
+
+
+def test_an_import_shows_progress_and_can_be_cancelled(ledger, db):
+    """A row trigger holds the import at its 3000th row."""
+    db.execute("""
+        CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(60); RETURN NEW; END';
+        CREATE TRIGGER hold BEFORE INSERT ON batchrecon.ledger_entries
+            FOR EACH ROW WHEN (NEW.line = 3001) EXECUTE FUNCTION hold()""")
+    content = payments(range(10_000))
+    query = """SELECT pid, relid::regclass::text, bytes_total, bytes_processed BETWEEN 1 AND bytes_total - 1
+               FROM pg_stat_progress_copy WHERE datname = current_database() AND tuples_processed > 2900"""
+    with ThreadPoolExecutor() as pool:
+        refusal = pool.submit(ledger.refusal, content)
+        while not (progress := db.execute(query).fetchone()) and not refusal.done():
+            pass
+        db.execute("SELECT pg_cancel_backend(%s)", [progress[0]])
+        assert progress[1:] == ("batchrecon.ledger_entries", len(content), True)
+        assert "canceling statement" in refusal.result()
+    assert db.execute(query).fetchone() is None
+
+
+@pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="needs /proc")
+def test_memory_does_not_grow_with_the_file(ledger, new_ledger, database):
+    file = one(ledger.db, "SELECT lo_from_bytea(0, %b)", payments(range(1_000_000)).encode())
+    db = new_ledger(database=database).db
+
+    def peak_kilobytes():
+        return int(re.search(r"VmPeak:\s+(\d+)", one(db, "SELECT pg_read_file('/proc/self/status')"))[1])
+
+    before = peak_kilobytes()
+    assert one(db, "SELECT rows_added FROM batchrecon.import_ledger_lo(%s, %s)", ledger.partner, file) == 1_000_000
+    assert peak_kilobytes() - before < 50_000
+
+
+def test_overlaps_survive_dump_and_restore(cluster, ledger, new_ledger, database, tmp_path):
+    first, *_ = ledger.load(payments(range(3000)))
+    ledger.load(payments(range(2000, 4000)), overlap="merge")
+    ledger.db.execute(
+        "INSERT INTO batchrecon.ledger_entries VALUES (%s, 'typed', NULL, NULL, 1, 'USD', '2026-03-01')",
+        [ledger.partner],
+    )
+    cluster.create_database("ledgers_restored", extension=False)
+    dump = tmp_path / "dump"
+    subprocess.run(["pg_dump", "-Fc", "-f", dump], env=cluster.env(database), check=True)
+    subprocess.run(["pg_restore", "-j4", "-d", "ledgers_restored", dump], env=cluster.env(), check=True)
+
+    restored = new_ledger(ledger.partner, "ledgers_restored")
+    assert restored.rows() == ledger.rows()
+    assert restored.load(payments(range(3000))) == (first, 3000, 0, 3000, 0)
+    assert restored.load(payments([0, 3999, 4000]), overlap="merge") == (3, 3, 1, 2, 0)
+    assert restored.void(first) == (3000, 1001)

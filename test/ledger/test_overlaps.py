@@ -1,0 +1,103 @@
+"""Files that come again, overlap, or are voided."""
+
+import random
+from collections import Counter
+
+import pytest
+
+HEADER = "item_id,amount,currency,booked_on,note\n"
+
+
+def days(first, last):
+    return HEADER + "".join(f"pay_{day},{day},USD,2026-03-{day:02},\n" for day in range(first, last + 1))
+
+
+def items(first, last):
+    return [f"pay_{day}" for day in range(first, last + 1)]
+
+
+def test_the_same_bytes_add_nothing(ledger):
+    content = days(1, 1) + days(1, 1).removeprefix(HEADER)
+    import_id, *counts = ledger.load(content)
+    assert counts == [2, 2, 0, 0]
+    assert ledger.load(content, overlap="keep") == (import_id, 2, 0, 2, 0)
+    assert ledger.warnings == []
+    assert ledger.load(content, negate=True) == (import_id, 2, 0, 2, 0)
+    assert ledger.warnings == ["this file was already imported, with another format"]
+    assert ledger.rows("amount") == ["1", "1"]
+
+    ledger.void(import_id)
+    assert ledger.load(content)[1:] == (2, 2, 0, 0)
+
+
+def test_through_moves_on_with_the_same_bytes(ledger):
+    def reaches():
+        query = "SELECT max(through)::text FROM batchrecon.ledger_imports WHERE partner = %s AND voided_at IS NULL"
+        return ledger.db.execute(query, [ledger.partner]).fetchone()[0]
+
+    for through in ("2026-03-02", "2026-03-03", "2026-03-01"):
+        ledger.load(days(1, 1), through)
+    assert reaches() == "2026-03-03"
+
+    monday, tuesday, again = (ledger.load(HEADER, day) for day in ("2026-03-09", "2026-03-10", "2026-03-10"))
+    assert monday[1:] == (0, 0, 0, 0) and monday != tuesday == again
+    assert reaches() == "2026-03-10"
+    ledger.void(tuesday[0])
+    assert reaches() == "2026-03-09"
+
+
+def test_an_overlap_needs_a_decision(ledger):
+    ledger.load(days(1, 10))
+    refusal = ledger.refusal(days(8, 15).replace(",", ";").replace("\n", "\r\n"))
+    assert all(part in refusal for part in ("3 rows equal", "line 2", '"merge"', '"keep"'))
+    assert ledger.load(days(8, 15), overlap="keep")[1:] == (8, 8, 0, 0)
+
+
+def test_only_rows_equal_in_every_cell_overlap(ledger, new_ledger):
+    ledger.load(days(1, 2))
+    assert ledger.load(days(1, 2).replace(",\n", ",late\n"))[1:] == (2, 2, 0, 0)
+    assert new_ledger().load(days(1, 2))[1:] == (2, 2, 0, 0)
+
+
+def test_merge_then_void(ledger):
+    first, *_ = ledger.load(days(1, 10))
+    assert ledger.load(days(8, 15), overlap="merge")[1:] == (8, 5, 3, 0)
+    assert ledger.rows("item_id") == items(1, 15)
+    assert ledger.void(first) == (10, 3)
+    assert ledger.rows("item_id") == items(8, 15)
+    assert ledger.void(first) == (0, 0)
+    assert ledger.load(days(1, 1))[1:] == (1, 1, 0, 0)
+
+
+def replayed(files):
+    """The ledger that these files give when none is voided, as (import, line) pairs, and how often each row is in it."""
+    lines, held = [], Counter()
+    for import_id, (rows, overlap) in files.items():
+        earlier = held.copy() if overlap == "merge" else Counter()
+        for line, row in enumerate(rows, 2):
+            earlier[row] -= 1
+            if earlier[row] < 0:
+                lines.append(f"{import_id} {line}")
+                held[row] += 1
+    return lines, held
+
+
+@pytest.mark.parametrize(("seed", "size", "steps"), [(1, 6, 60), (2, 6, 60), (3, 40, 40), (4, 5000, 12)])
+def test_a_void_is_as_if_the_file_had_never_come(ledger, seed, size, steps):
+    rng = random.Random(seed)
+    files = {}
+    for step in range(steps):
+        if files and rng.random() < 0.35:
+            import_id = rng.choice(list(files))
+            del files[import_id]
+            ledger.void(import_id)
+        else:
+            numbers = [rng.choice([0, rng.randrange(size)]) for _ in range(rng.choice([1, size, size]))]
+            rows = [f"pay_{n},1,USD,2026-03-0{n % 2 + 1},\n" for n in numbers]
+            content = HEADER + "".join(rows) + "\n" * step
+            overlap = rng.choice(["merge", "merge", "keep", None])
+            if overlap is None and not replayed(files)[1].keys().isdisjoint(rows):
+                assert "overlap" in ledger.refusal(content)
+            else:
+                files[ledger.load(content, overlap=overlap)[0]] = rows, overlap
+        assert ledger.rows("import_id, line") == replayed(files)[0]
