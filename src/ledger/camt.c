@@ -119,12 +119,12 @@ static const int id_elements[] = {
 /* clang-format on */
 
 /* The last that was seen of an element. */
-typedef struct Value
+typedef struct Seen
 {
 	int line; /* 0 if it has not been seen */
 	StringInfoData text;
 	char currency[CURRENCY_SIZE];
-} Value;
+} Seen;
 
 /* A numeric that outlasts the row in hand; NULL until it is set. */
 typedef Numeric Kept;
@@ -140,7 +140,7 @@ typedef struct Camt
 	Reading *reading;
 	MemoryContext memory;
 	MemoryContext row_memory;
-	Value values[NELEMENTS];
+	Seen values[NELEMENTS];
 	bool is_statement;
 
 	/* Of the statement in hand. */
@@ -208,7 +208,7 @@ has(const Camt *camt, int element)
 static Cell
 cell_of(const Camt *camt, int element)
 {
-	const Value *value = &camt->values[element];
+	const Seen *value = &camt->values[element];
 	int around = element;
 
 	while (!has(camt, around))
@@ -226,7 +226,7 @@ says(const Camt *camt, int element, const char *word)
 static void
 remember(Camt *camt, const XmlEvent *event)
 {
-	Value *value = &camt->values[event->element];
+	Seen *value = &camt->values[event->element];
 
 	/* Remittance text comes in several lines. */
 	if (event->element == REMITTANCE_TEXT && value->line && value->text.len < XML_MAX_TEXT_BYTES)

@@ -70,7 +70,7 @@ def test_merge_then_void(ledger):
 
 
 def replayed(files):
-    """The ledger that these files give when none is voided, as (import, line) pairs, and how often each row is in it."""
+    """The ledger that only these files give, as imports and lines, and how often each row is in it."""
     lines, held = [], Counter()
     for import_id, (rows, overlap) in files.items():
         earlier = held.copy() if overlap == "merge" else Counter()

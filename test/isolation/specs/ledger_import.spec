@@ -4,7 +4,7 @@ setup
 {
     SET client_min_messages = warning;
     CREATE EXTENSION IF NOT EXISTS batchrecon;
-    SELECT FROM batchrecon.set_partner('acme', owner => 'mina'), batchrecon.set_partner('bolt', owner => 'mina');
+    SELECT FROM unnest(ARRAY['acme', 'bolt']) name, batchrecon.set_partner(name, owner => 'mina');
     CREATE FUNCTION file(VARIADIC ids text[]) RETURNS bytea LANGUAGE sql AS $$
         SELECT convert_to(E'item_id,amount,currency,booked_on\n' || string_agg(id || E',1,USD,2026-03-01\n', ''), 'UTF8')
         FROM unnest(ids) id $$;
