@@ -15,9 +15,12 @@ REGRESS_OPTS = --encoding=UTF8
 ISOLATION = $(basename $(notdir $(sort $(wildcard test/isolation/specs/*.spec))))
 ISOLATION_OPTS = --inputdir=test/isolation --encoding=UTF8
 
-XML2_CONFIG ?= xml2-config
-PG_CPPFLAGS = -Isrc $(shell $(XML2_CONFIG) --cflags 2>/dev/null)
-SHLIB_LINK = $(shell $(XML2_CONFIG) --libs 2>/dev/null || echo -lxml2)
+PG_CONFIG ?= pg_config
+
+# A server that brings its own libxml2 has it loaded already, so build against that one.
+XML2_CONFIG ?= $(firstword $(wildcard $(shell $(PG_CONFIG) --bindir 2>/dev/null)/xml2-config) xml2-config)
+PG_CPPFLAGS := -Isrc $(shell $(XML2_CONFIG) --cflags 2>/dev/null)
+SHLIB_LINK := $(filter -L%,$(shell $(XML2_CONFIG) --libs 2>/dev/null)) -lxml2
 EXTRA_CLEAN = $(OBJS:.o=.d) build dist
 
 # Export only the entry points, as PostgreSQL 16 and later do by themselves.
@@ -27,7 +30,6 @@ PG_CPPFLAGS += -DPGDLLEXPORT='__attribute__((visibility("default")))'
 # Nothing here gains from JIT inlining, so the build needs no clang.
 override with_llvm = no
 
-PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
 ifneq ($(wildcard $(PGXS)),)
 include $(PGXS)
