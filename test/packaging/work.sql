@@ -11,7 +11,10 @@ SELECT refund_payment('refund_1', 'pay_1', 1);
 SELECT cancel_payment('pay_2', 'closed account');
 SELECT begin_request('work_1', '{}'), finish_request('work_1', '1');
 
-INSERT INTO ledger_entries (partner, item_id, amount, currency, booked_on)
-VALUES ('acme', 'pay_1', 1.50, 'USD', '2027-01-15'), ('acme', 'stranger', 9, 'USD', '2027-01-15');
+SELECT import_ledger('acme', 'item_id,amount,currency,booked_on
+pay_1,1.50,USD,2027-01-15
+stranger,9.00,USD,2027-01-15
+');
 
+SELECT grant_access('pg_monitor', 'operator');
 SELECT override_sqlstate('55P03', 'fail'), register_idempotency_constraint('orders_key'), log_retry('pay_1', 1, '40001');
