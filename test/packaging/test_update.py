@@ -9,6 +9,7 @@ import pytest
 from harness import ROOT, Cluster, Installation
 
 HERE = Path(__file__).parent
+GRANT_AGAIN = "SELECT batchrecon.grant_access('pg_monitor', 'operator')"
 UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
@@ -34,10 +35,11 @@ def cluster(installation, tmp_path_factory):
             cluster.create_database(name, extension=False)
             psql(cluster, name, f"CREATE EXTENSION batchrecon VERSION '{version}';" + (HERE / "work.sql").read_text())
         cluster.create_database("updated", "TEMPLATE old", extension=False)
-        psql(cluster, "updated", "ALTER EXTENSION batchrecon UPDATE")
+        psql(cluster, "updated", f"ALTER EXTENSION batchrecon UPDATE; {GRANT_AGAIN}")
         for name in ("old", "updated"):
             cluster.create_database(f"restored_{name}", extension=False)
             psql(cluster, f"restored_{name}", dump(cluster, name))
+        psql(cluster, "restored_old", GRANT_AGAIN)
         yield cluster
 
 

@@ -15,6 +15,8 @@ SELECT import_ledger('acme', 'item_id,amount,currency,booked_on
 pay_1,1.50,USD,2027-01-15
 stranger,9.00,USD,2027-01-15
 ');
+SELECT run_reconciliation();
+SELECT assign('acme', 'stranger', 'jo');
 
 SELECT grant_access('pg_monitor', 'operator');
 SELECT override_sqlstate('55P03', 'fail'), register_idempotency_constraint('orders_key'), log_retry('pay_1', 1, '40001');
