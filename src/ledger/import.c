@@ -190,7 +190,9 @@ repeat_earlier_import(Import *import)
 		"  UPDATE batchrecon.ledger_imports i SET through = $3 FROM same"
 		"  WHERE i.import_id = same.import_id AND $3 > coalesce(i.through, '-infinity'))"
 		"SELECT import_id, rows_added + rows_known, rows_skipped,"
-		"  coalesce(format, '{}') - 'overlap' <> coalesce($4, '{}') - 'overlap' FROM same",
+		"  coalesce(format, '{}') - 'overlap' <> coalesce($4, '{}') - 'overlap',"
+		"  rows_added > (SELECT count(*) FROM batchrecon.ledger_entries e WHERE e.import_id = same.import_id) "
+		"FROM same",
 		{TEXTOID, BYTEAOID, DATEOID, JSONBOID},
 		.latest = true,
 		.by_index = true};
@@ -205,8 +207,11 @@ repeat_earlier_import(Import *import)
 	import->counts = (Counts){.import_id = DatumGetInt64(row[0].value),
 							  .known = DatumGetInt64(row[1].value),
 							  .skipped = DatumGetInt64(row[2].value)};
-	if (value_is_true(row[3]))
-		ereport(WARNING, errmsg("this file was already imported, with another format"),
+	if (value_is_true(row[3]) || value_is_true(row[4]))
+		ereport(WARNING,
+				errmsg("this file was already imported, %s", value_is_true(row[3])
+																 ? "with another format"
+																 : "and rows of it were deleted"),
 				errhint("To read it anew, call void_import(%lld) first.",
 						(long long) import->counts.import_id));
 	return true;

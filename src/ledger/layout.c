@@ -14,6 +14,7 @@
 #include "ledger/layout.h"
 
 #define MAX_TITLE_RECORDS 200
+#define MAX_TITLE_BYTES (256 * 1024)
 #define MAX_NAME_BYTES 500
 #define USUAL_DELIMITERS ",;\t|"
 
@@ -226,11 +227,15 @@ search_header(Search *search, CsvReader *csv)
 {
 	int first_line = Max(search->format->header_line, search->skipped_lines + 1);
 	int records = search->format->header_line ? 1 : MAX_TITLE_RECORDS;
+	int bytes = MAX_TITLE_BYTES;
 
-	while (records > 0 && csv_next(csv) == CSV_RECORD &&
+	while (records > 0 && bytes > 0 && csv_next(csv) == CSV_RECORD &&
 		   (search->missing || csv->line < search->line))
 		if (csv->line >= first_line && csv_filled_width(csv) > 0)
+		{
 			records = consider_header(search, csv) ? 0 : records - 1;
+			bytes -= csv->raw.len;
+		}
 }
 
 /* Without a header, the delimiter is the one that gives most rows all of their columns. */

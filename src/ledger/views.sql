@@ -65,7 +65,7 @@ CREATE VIEW batchrecon.ledger_presets (name, format) AS VALUES
             ["Mass Pay%Refund", "return"], ["Instant Payment Review%reversal", "return"],
             ["%Payment", "payment"], ["%Payment Received", "payment"], ["%Payment Sent", "payment"]]}]}'),
 
--- The settlement report, whose rows go by transaction event code.
+-- The settlement report. The transaction detail report has the same codes, and a status beside them.
 ('paypal_stl', '{
     "only": {"column": 1, "equals": "SB"},
     "item_id": ["Invoice ID", "Custom Field"],
@@ -75,12 +75,15 @@ CREATE VIEW batchrecon.ledger_presets (name, format) AS VALUES
     "implied_decimals": 2,
     "currency": "Gross Transaction Currency",
     "booked_on": ["Transaction Completion Date", "Transaction Initiation Date"],
-    "kind": {"column": "Transaction Event Code", "map": [
-        ["T00__", "payment"], ["T1107", "refund"],
-        ["T1100", "return"], ["T1106", "return"], ["T1114", "return"], ["T1115", "return"],
-        ["T1116", "return"], ["T1118", "return"], ["T1119", "return"], ["T1201", "return"],
-        ["T1202", "return"], ["T1205", "return"], ["T1207", "return"], ["T1208", "return"],
-        ["T0___", "other"], ["T1___", "other"], ["T20__", "other"], ["T21__", "other"],
-        ["T22__", "other"], ["T30__", "other"], ["T97__", "other"], ["T98__", "other"]]}}');
+    "kind": [
+        {"column": "Transactional Status", "map": [["P", "other"], ["D", "other"]]},
+        {"column": "Transaction Event Code", "map": [
+            ["T00__", "payment"], ["T1107", "refund"],
+            ["T1100", "return"], ["T1106", "return"], ["T1114", "return"], ["T1115", "return"],
+            ["T1116", "return"], ["T1118", "return"], ["T1119", "return"], ["T1201", "return"],
+            ["T1202", "return"], ["T1205", "return"], ["T1207", "return"], ["T1208", "return"],
+            ["T0___", "other"], ["T1___", "other"], ["T20__", "other"], ["T21__", "other"],
+            ["T22__", "other"], ["T30__", "other"], ["T97__", "other"], ["T98__", "other"],
+            ["T9900", "other"]]}]}');
 COMMENT ON VIEW batchrecon.ledger_presets IS 'The descriptions that "preset" in a ledger format can name.';
 

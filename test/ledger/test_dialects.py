@@ -6,7 +6,10 @@ import random
 from datetime import date, timedelta
 from decimal import Decimal
 
+import psycopg
 import pytest
+from test_camt import balance, detail, entry, statement
+from test_formats import PRESETS
 
 ID_CHARACTERS = "abcXYZ019-_/.,;|'\" é주\n"
 DATE_FORMS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%Y%m%d", "%d %b %Y", "%Y-%m-%dT12:00:00+02:00"]
@@ -57,3 +60,27 @@ def test_round_trip(ledger, seed):
     codec, encoding = rng.choice([("utf-8", None), ("utf-8-sig", None), ("utf-16", "UTF-16"), ("gb18030", "GB18030")])
     found = ledger.read(written(rows, rng).encode(codec), "item_id, amount, booked_on", encoding=encoding)
     assert found == [f"{item} {amount:f} {day}" for item, amount, day in rows]
+
+
+@pytest.mark.parametrize(
+    ("content", "description"),
+    [
+        (written(random_rows(random.Random(0)), random.Random(0))[:600], {}),
+        *((content, {"preset": preset}) for preset, (content, _) in PRESETS.items()),
+        (statement(entry("3", detail("a", "1"), detail("b", "2")), head=balance("OPBD", "0")), {"preset": "camt053"}),
+    ],
+    ids=["csv", *PRESETS, "camt053"],
+)
+def test_a_damaged_file_is_read_or_refused(ledger, content, description):
+    rng = random.Random(1)
+    refused = 0
+    for _ in range(150):
+        damaged = bytearray(content.encode())
+        for _ in range(rng.randrange(1, 4)):
+            at, source = rng.randrange(len(damaged)), rng.randrange(len(damaged))
+            damaged[at : at + rng.randrange(4)] = rng.choice([rng.randbytes(1), damaged[source:][: rng.randrange(40)]])
+        try:
+            ledger.read(bytes(damaged), **description)
+        except (psycopg.DataError, psycopg.errors.AmbiguousColumn):
+            refused += 1
+    assert refused > 0 and ledger.rows() == []
