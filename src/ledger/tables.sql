@@ -17,7 +17,7 @@ COMMENT ON COLUMN batchrecon.ledger_entries.kind IS
 COMMENT ON COLUMN batchrecon.ledger_entries.line IS 'Where the row starts in its file; 0 if it came from none.';
 COMMENT ON COLUMN batchrecon.ledger_entries.import_id IS 'NULL for a row from plain INSERT or COPY.';
 
--- Each import summarizes the pages that it wrote.  Until the table is first analyzed, the planner
+-- Each import summarizes the pages that are new.  Until the table is first analyzed, the planner
 -- picks a BRIN index only under enable_seqscan = off.
 CREATE INDEX ledger_entries_by_import ON batchrecon.ledger_entries USING brin (import_id)
     WITH (pages_per_range = 64);

@@ -13,7 +13,6 @@
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "mb/pg_wchar.h"
-#include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -22,9 +21,6 @@
 #include "ledger/writer.h"
 
 #define BATCH_ROWS 500
-
-/* As in the definitions of the BRIN indexes. */
-#define PAGES_PER_RANGE 64
 
 struct Writer
 {
@@ -35,7 +31,6 @@ struct Writer
 	bool row_by_row;
 	BulkInsertState bulk;
 	BlockNumber indexed_page;
-	BlockNumber ranges_before;
 
 	SqlValue partner;
 	SqlValue import_id;
@@ -61,12 +56,6 @@ has_users_row_triggers(const TriggerDesc *triggers)
 	return false;
 }
 
-static BlockNumber
-count_ranges(Relation relation)
-{
-	return (RelationGetNumberOfBlocks(relation) + PAGES_PER_RANGE - 1) / PAGES_PER_RANGE;
-}
-
 Writer *
 writer_open(Table *table, const char *partner, int64 import_id)
 {
@@ -87,7 +76,6 @@ writer_open(Table *table, const char *partner, int64 import_id)
 	writer->row_by_row = has_users_row_triggers(writer->relation->trigdesc);
 	writer->bulk = GetBulkInsertState();
 	writer->indexed_page = InvalidBlockNumber;
-	writer->ranges_before = count_ranges(writer->relation);
 	writer->batch_memory = AllocSetContextCreate(CurrentMemoryContext, "ledger batch", 256 * 1024,
 												 256 * 1024, ALLOCSET_DEFAULT_MAXSIZE);
 
@@ -215,7 +203,6 @@ writer_close(Writer *writer)
 	ExecCloseResultRelations(writer->estate);
 	FreeExecutorState(writer->estate);
 	MemoryContextDelete(writer->batch_memory);
-	if (count_ranges(writer->relation) > writer->ranges_before)
-		summarize_pages(&writer->table);
+	summarize_pages(&writer->table);
 	table_close(writer->relation, NoLock);
 }

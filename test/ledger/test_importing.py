@@ -76,15 +76,19 @@ def test_a_read_only_transaction_imports_nothing(ledger):
     assert "read-only" in ledger.refusal(payments([1]))
 
 
+def assert_found_cheaply(ledger, import_id, size):
+    ledger.db.execute("SET enable_seqscan = off")
+    query = f"EXPLAIN (ANALYZE, FORMAT json) SELECT * FROM batchrecon.ledger_entries WHERE import_id = {import_id}"
+    scan = one(ledger.db, query)[0]["Plan"]
+    assert scan["Actual Rows"] == size and scan["Rows Removed by Index Recheck"] < 13_000
+
+
 def test_one_imports_rows_are_found_without_reading_the_rest(ledger):
     sizes = [30_000, 10, 30_000, 10, 700, 30_000]
     for import_id, size in enumerate(sizes, 1):
         ledger.load(payments(range(import_id * 100_000, import_id * 100_000 + size)))
-    ledger.db.execute("SET enable_seqscan = off")
     for import_id, size in enumerate(sizes, 1):
-        query = f"EXPLAIN (ANALYZE, FORMAT json) SELECT * FROM batchrecon.ledger_entries WHERE import_id = {import_id}"
-        scan = one(ledger.db, query)[0]["Plan"]
-        assert scan["Actual Rows"] == size and scan["Rows Removed by Index Recheck"] < 13_000
+        assert_found_cheaply(ledger, import_id, size)
 
 
 def test_an_import_reads_only_the_history_that_it_may_overlap(ledger):
@@ -150,3 +154,13 @@ def test_overlaps_survive_dump_and_restore(cluster, ledger, new_ledger, database
     assert restored.load(payments(range(3000))) == (first, 3000, 0, 3000, 0)
     assert restored.load(payments([0, 3999, 4000]), overlap="merge") == (3, 3, 1, 2, 0)
     assert restored.void(first) == (3000, 1001)
+
+
+def test_plain_rows_do_not_slow_the_search_for_an_import(ledger):
+    insert = """INSERT INTO batchrecon.ledger_entries (partner, amount, currency, booked_on)
+                SELECT %s, n, 'USD', '2026-03-01' FROM generate_series(1, 50000) n"""
+    for import_id in (1, 2):
+        ledger.load(payments([import_id]))
+        ledger.db.execute(insert, [ledger.partner])
+    ledger.load(payments([3]))
+    assert_found_cheaply(ledger, 3, 1)
