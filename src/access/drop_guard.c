@@ -7,10 +7,12 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "commands/event_trigger.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
+#include "utils/rls.h"
 
 #include "common/owner.h"
 
@@ -29,6 +31,17 @@ drops_us_plainly(Node *statement, Oid owner)
 			if (get_rolespec_oid(lfirst(cell), true) == owner)
 				return true;
 	return false;
+}
+
+/*
+ * A restore with --clean drops the extension in order to replace it, and goes
+ * on after an error.  Refused, it would load its rows on top of ours.  Every
+ * dump begins with these settings.
+ */
+static bool
+is_restoring_a_dump(void)
+{
+	return !check_function_bodies && !row_security && namespace_search_path[0] == '\0';
 }
 
 /* Takes the lock that the drop would, so that no first payment slips in afterwards. */
@@ -53,7 +66,7 @@ SQL_FUNCTION(batchrecon_guard_drop)
 
 	/* This fires before rights are checked.  Whoever has none must not get that lock. */
 	if (drops_us_plainly(((EventTriggerData *) fcinfo->context)->parsetree, owner) &&
-		has_privs_of_role(GetUserId(), owner) && holds_payments())
+		!is_restoring_a_dump() && has_privs_of_role(GetUserId(), owner) && holds_payments())
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 				errmsg("cannot drop extension batchrecon because it holds payments"),
 				errdetail("They would be deleted, and their keys could be paid again."),

@@ -161,7 +161,6 @@ def test_errors_and_the_log_show_no_payloads(cluster, db, app):
     assert SECRET not in log
 
 
-@pytest.mark.xfail(reason="resend_at() trusts the row that it is handed")
 def test_no_level_can_crash_the_server_with_empty_arguments(own_cluster):
     """Calls all that a level may call, with each argument in turn NULL, and all of them NULL or empty."""
     live_a_little(own_cluster, "shop")

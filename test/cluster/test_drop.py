@@ -17,6 +17,7 @@ def installed(db):
         "DROP EXTENSION batchrecon",
         'DROP EXTENSION IF EXISTS other, "batchrecon" RESTRICT -- CASCADE',
         "DO $$BEGIN EXECUTE 'DROP EXTENSION ' || 'batch' || 'recon'; END$$",
+        "SELECT set_config('search_path', '', false); DROP EXTENSION batchrecon",
         "SET session_replication_role = replica; DROP EXTENSION batchrecon",
     ],
 )

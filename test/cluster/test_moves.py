@@ -82,6 +82,19 @@ def test_dump_and_restore(cluster, database, tmp_path, dump, restore):
     check_that_work_goes_on(cluster, copy)
 
 
+@pytest.mark.parametrize("form", ["plain", "custom"])
+def test_a_restore_with_clean_replaces_what_is_there(cluster, database, db, tmp_path, form):
+    live_a_little(cluster, database)
+    before, file = everything(cluster, database), tmp_path / "dump"
+    run(cluster, database, "pg_dump", "--no-sync", "--clean", "--format", form, "-f", file)
+    db.execute("SELECT batchrecon.request_payment('later', 'acme', 2, 1, 'USD')")
+    if form == "custom":
+        run(cluster, database, "pg_restore", "--clean", "-d", database, file)
+    else:
+        psql(cluster, database, file)
+    assert everything(cluster, database) == before
+
+
 class Successor(Cluster):
     """pg_upgrade wants both clusters to agree on checksums, whose default differs between versions."""
 
