@@ -188,7 +188,8 @@ static void
 read_json(Reader *reader, const char *bytes, int length, int encoding)
 {
 	JsonbValue *root = json_parse_body(bytes, length, encoding);
-	JsonbValue *type = json_member(root, "type");
+	List *types = json_select(&reader->format.problem_type, root);
+	JsonbValue *type = list_length(types) == 1 ? linitial(types) : NULL;
 	ListCell *cell;
 
 	reader->body = root ? BODY_CLEAR : BODY_GARBLED;

@@ -105,8 +105,8 @@ read_path(ItemList *list, const char *key, const JsonbValue *value)
 		}
 	if (strcmp(key, "items") != 0)
 		refuse("response_format", key,
-			   "is not known; use items, item_id, status, reason, partner_reference, retry_after "
-			   "or by_position");
+			   "is not known; use items, item_id, status, reason, partner_reference, retry_after, "
+			   "problem_type or by_position");
 	list->items = read_selector(key, value);
 }
 
@@ -130,7 +130,7 @@ read_list(const ItemList *common, const JsonbValue *value)
 ResponseFormat
 response_format(Jsonb *description, Jsonb *outcomes)
 {
-	ResponseFormat format = {.outcomes = outcomes};
+	ResponseFormat format = {.problem_type = {"type"}, .outcomes = outcomes};
 	ItemList common = {.items = {"results"}};
 	JsonbValue *root = description ? json_root(description) : NULL;
 	List *places = NIL;
@@ -150,6 +150,8 @@ response_format(Jsonb *description, Jsonb *outcomes)
 				refuse("response_format", members.key, "must be true or false");
 			format.by_position = members.value.val.boolean;
 		}
+		else if (strcmp(members.key, "problem_type") == 0)
+			format.problem_type = read_selector(members.key, &members.value);
 		else if (strcmp(members.key, "items") == 0 && members.value.type == jbvBinary)
 		{
 			places = json_unwrap(NIL, &members.value);

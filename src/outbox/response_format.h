@@ -36,6 +36,7 @@ typedef struct ResponseFormat
 {
 	List *lists; /* of ItemList */
 	bool by_position;
+	Selector problem_type; /* what an error says of the whole batch */
 	Jsonb *outcomes;
 } ResponseFormat;
 

@@ -89,13 +89,24 @@ additions_begin(const Table *table, Relation heap)
 	return additions;
 }
 
-void
-additions_check(Additions *additions, TupleTableSlot *row)
+/* In place of the failing row, which holds the payload. */
+static void
+name_payment(void *key)
 {
+	errdetail("The failing row is payment %s.", quoted(key));
+}
+
+void
+additions_check(Additions *additions, TupleTableSlot *row, char *key)
+{
+	ErrorContextCallback context = {error_context_stack, name_payment, key};
+
 	if (additions == NULL)
 		return;
 	ResetPerTupleExprContext(additions->executor);
+	error_context_stack = &context;
 	ExecConstraints(additions->target, row, additions->executor);
+	error_context_stack = context.previous;
 }
 
 /* The executor builds what it keeps from row to row in the current memory context. */

@@ -12,7 +12,7 @@
 typedef struct Additions Additions;
 
 extern Additions *additions_begin(const Table *table, Relation heap);
-extern void additions_check(Additions *additions, TupleTableSlot *row);
+extern void additions_check(Additions *additions, TupleTableSlot *row, char *key);
 extern void additions_inserted(Additions *additions, TupleTableSlot *row);
 extern void additions_updated(Additions *additions, ItemPointer old, TupleTableSlot *row,
 							  TU_UpdateIndexes indexes);

@@ -229,7 +229,7 @@ static TupleTableSlot *
 row_to_write(Store *store, const Payment *payment)
 {
 	payment_to_row(payment, store->written);
-	additions_check(store->additions, store->written);
+	additions_check(store->additions, store->written, payment->key);
 	return store->written;
 }
 

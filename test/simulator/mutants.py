@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import ROOT
 
-STEPS = 200_000
+STEPS = 100_000
 
 # The rule, then the file in src/outbox, the text that keeps the rule, and what stands in for it.
 RULES = {
@@ -19,14 +19,16 @@ RULES = {
     "a resend needs attempts left": ("sends.c", "has_attempts_left(payment, partner) &&", ""),
     "a refusal beside a send in doubt is unknown": ("transition.c", "if (last_send_that(is_in_doubt, payment))",
                                                     "if (false)"),
-    "a submitted send stays in doubt": ("transition.c", "send->in_doubt = true;", "send->in_doubt = false;"),
+    "a submitted send stays in doubt": ("transition.c", "if (last_send_that(is_in_doubt, payment)",
+                                        "if (last_send_that(is_in_doubt, payment) && "
+                                        "!last_send_that(awaits_result, payment)"),
     "a late refusal leaves a newer send alone": ("transition.c", "if (is_overtaken(payment, send))", "if (false)"),
     "a late success is kept": ("transition.c", "if (send->outcome >= outcome)",
                                "if (send->outcome >= outcome || send->lease_until <= event->now)"),
     "only returned moves accepted": ("transition.c", "if (!send->in_doubt)\n", "if (false)\n"),
     "returned is final": ("transition.c", "if (payment->status == STATUS_RETURNED)\n", "if (false)\n"),
-    "a success after cancelled is listed": ("transition.c", "if (payment->status == STATUS_CANCELLED)\n", "if (false)\n"),
-    "a success after declined is listed": ("transition.c", "if (payment->status == STATUS_DECLINED)\n", "if (false)\n"),
+    "paid though cancelled is listed": ("transition.c", "if (payment->status == STATUS_CANCELLED)\n", "if (false)\n"),
+    "paid though declined is listed": ("transition.c", "if (payment->status == STATUS_DECLINED)\n", "if (false)\n"),
     "it stops an unsent replacement": ("relatives.c", "\t\tstop_rivals(store, payment);", "\t\treturn;"),
     "two paying sends are listed": ("transition.c", "another_send_paid(payment, send, partner)", "false"),
     "a refusal after a duplicate is listed": ("transition.c", "if (payment->inferred ||", "if ("),

@@ -56,6 +56,13 @@ def check_state(world, before):
     paid_stays_paid(world, before)
 
 
+def check_send(world, key, deadline):
+    """Wherever in its lease it arrives, the partner must still know a repeat when it sees one."""
+    for transfer in world.partner.transfers_of(key, "held", "paid", "returned"):
+        if world.payments[key].order_id not in world.betrayed_orders:
+            assert deadline <= transfer.arrived_at + (world.partner.window or 0), f"{key} was sent to be paid twice"
+
+
 def check_success(world, old, new, before):
     assert new.status in ("accepted", "returned"), f"the success of {new.key} was not kept"
     if old.status in ("cancelled", "declined"):

@@ -50,9 +50,10 @@ class World:
     def __init__(self, db, seed):
         self.db, self.random = db, random.Random(seed)
         self.now, self.stale_after = 1_800_000_000, 1500
-        self.partner = Partner(self.random, window=self.random.choice([None, 200, 2000]))
+        self.partner = Partner(self.random, window=self.random.choice([None, None, 90, 150, 2000]))
         self.one_per_order = self.random.random() < 0.5
         self.fickle = self.random.random() < 0.3
+        self.weights = [weight * self.random.choice([0.25, 1, 1, 2]) for weight in STEPS.values()]
         self.payments, self.requests, self.reports, self.inquiries = {}, [], [], []
         self.betrayed_orders, self.lost_batches, self.heard, self.granted = set(), set(), set(), {}
         self.journal, self.keys_used, self.touched = [], 0, False
@@ -95,7 +96,7 @@ class World:
     def step(self):
         before = self.payments
         self.now += 1 / 64
-        self.random.choices(list(STEPS), STEPS.values())[0](self)
+        self.random.choices(list(STEPS), self.weights)[0](self)
         self.look()
         promises.check_state(self, before)
 
@@ -159,6 +160,7 @@ class World:
     def send(self, batch_id, attempts):
         for key, attempt in attempts.items():
             assert attempt <= self.granted.get(key, 0) + MAX_ATTEMPTS, f"{key} was sent too often"
+            promises.check_send(self, key, self.now + LEASE)
         fate = self.random.random()
         if fate < 0.1:
             self.reports.append(Report(batch_id, [], self.random.choice([429, 400, 402])))
@@ -288,6 +290,7 @@ class World:
             self.call("replace_payment(%s, %s, %s)", payment.key, self.new_key(), amount, refusable=True)
 
 
+# How often each is taken. Every world skews these, so that some have a slow network, and some busy people.
 STEPS = {
     World.pass_time: 10,
     World.request: 4,
