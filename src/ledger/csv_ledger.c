@@ -409,6 +409,16 @@ read_id(const CsvLedger *ledger, const Field *field)
 }
 
 static void
+check_partner(const CsvLedger *ledger)
+{
+	Cell cell = rows_cell(ledger->scan, &ledger->format->partner);
+
+	if (cell.text.len > 0 && !slice_is(cell.text, ledger->reading->partner))
+		refuse_cell(cell, "is not the partner that the file is imported for",
+					"To leave other partners' rows out, add \"only\" to the format.");
+}
+
+static void
 read_row(CsvLedger *ledger)
 {
 	const RowScan *scan = ledger->scan;
@@ -420,6 +430,8 @@ read_row(CsvLedger *ledger)
 		ledger->reading->skipped++;
 		return;
 	}
+	if (ledger->format->partner.npositions > 0)
+		check_partner(ledger);
 	read_money(ledger, &entry);
 	entry.item_id = read_id(ledger, &ledger->format->item_id);
 	entry.partner_reference = read_id(ledger, &ledger->format->partner_reference);

@@ -424,6 +424,16 @@ read_dialect(Format *format, const Layers *layers)
 	format->delimiter = *delimiter;
 }
 
+/* Under our own column names, having neither id is more likely a slip, and "partner" is ours too.
+ */
+static void
+expect_built_in_columns(Format *format)
+{
+	format->needs_id_column = format->item_id.optional && format->partner_reference.optional;
+	read_columns(format, &format->partner, "partner", json_string("partner"));
+	format->partner.optional = true;
+}
+
 static void
 read_csv_values(Format *format, const Layers *layers)
 {
@@ -446,9 +456,8 @@ read_csv_values(Format *format, const Layers *layers)
 		refuse("date_format",
 			   "a pattern such as DD.MM.YYYY, MM/DD/YY or YYYYMMDD, or unix or serial");
 
-	/* Under our own column names, having neither id is more likely a slip than the truth. */
-	format->needs_id_column = !setting(layers, "amount") && format->item_id.optional &&
-							  format->partner_reference.optional;
+	if (!setting(layers, "amount") && !setting(layers, "currency") && !setting(layers, "booked_on"))
+		expect_built_in_columns(format);
 }
 
 /* Only a name will do: PostgreSQL would read an offset such as "+09" as west of Greenwich. */

@@ -69,6 +69,7 @@ typedef struct Format
 	/* The rest is for CSV.  What is zero, the file has to show. */
 	List *fields; /* every Field that names a column */
 	bool needs_id_column;
+	Field partner;
 	char delimiter;
 	bool headless;
 	int header_line;

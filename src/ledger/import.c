@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "commands/progress.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/lock.h"
@@ -303,7 +304,8 @@ import_source(FunctionCallInfo fcinfo, Source source)
 					 .through = ARG(4),
 					 .reading = {&source,
 								 format_read(value_varlena(ARG(3)), partner->ledger_format),
-								 pg_tzset(partner->timezone)},
+								 pg_tzset(partner->timezone),
+								 pg_server_to_any(partner->name, strlen(partner->name), PG_UTF8)},
 					 .first_day = DATEVAL_NOEND,
 					 .last_day = DATEVAL_NOBEGIN};
 	ErrorContextCallback context = {error_context_stack, name_file, &import};

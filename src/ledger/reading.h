@@ -17,6 +17,7 @@ typedef struct Reading
 	const Source *source;
 	Format *format;
 	pg_tz *partner_zone;
+	const char *partner; /* in UTF-8 */
 
 	/* Gets each row, in a memory context that is reset soon after. */
 	void (*deliver)(void *arg, const Entry *entry);

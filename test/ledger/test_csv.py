@@ -229,6 +229,12 @@ def test_a_row_just_inside_the_limits(ledger):
     assert ledger.read("," * 1996 + HEADER + filler + "a,1234.50,USD,2026-03-01\n") == ROWS[:1]
 
 
+def test_another_partners_row_is_not_taken_for_ours(ledger):
+    content = f"partner,{HEADER}{ledger.partner},a,1234.50,USD,2026-03-01\nbolt,b,1,USD,2026-03-01\n"
+    assert 'line 3, column "partner": "bolt"' in ledger.refusal(content)
+    assert ledger.read(content, only={"column": "partner", "equals": ledger.partner}) == ROWS[:1]
+
+
 def test_ids_stay_text(ledger):
     ids = ["92598318.0", "00123", "1e5", "NOTPROVIDED", "NONREF", ""]
     content = HEADER + "".join(f"{item},1,USD,2026-03-01\n" for item in ids)
