@@ -1,4 +1,7 @@
-"""python -m simulator.mutants: takes out one rule at a time, in a copy of the source. The simulator must then fail."""
+"""python -m simulator.mutants [WORD...]: takes out one rule at a time, in a copy of the source.
+
+The simulator must then fail. Words choose the rules whose titles have them.
+"""
 
 import shutil
 import subprocess
@@ -8,7 +11,7 @@ from pathlib import Path
 
 from harness import ROOT
 
-STEPS = 100_000
+STEPS = 250_000
 
 # The rule, then the file in src/outbox, the text that keeps the rule, and what stands in for it.
 RULES = {
@@ -40,7 +43,7 @@ RULES = {
     "a recovery holds what is unfinished": ("transition.c", "return hold(payment, event, partner);",
                                             "return false ? hold(payment, event, partner) : UNCHANGED;"),
     "refunds fit their original": ("relatives.c", "if (amount_sign(left) < 0)", "if (false)"),
-    "one payment an order": ("people.c", "\t\tcheck_may_be_paid(store, payment);", "\t\t(void) 0;"),
+    "a retry checks its rivals again": ("people.c", "\t\tcheck_may_be_paid(store, payment);", "\t\t(void) 0;"),
 }  # fmt: skip
 
 
@@ -66,7 +69,7 @@ def main():
         copy = Path(folder) / "batchrecon"
         shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".git", "build"))
         for title, change in RULES.items():
-            if all(word in title for word in sys.argv[1:]):
+            if any(word in title for word in sys.argv[1:] or [""]):
                 failure = failure_without(copy, *change)
                 survivors += failure is None
                 print(f"{title:45} {failure or 'NOT MISSED'}", flush=True)

@@ -42,9 +42,9 @@ class Partner:
         self.transfers.append(Transfer(item_id, batch_id, now, state))
         return self.transfers[-1], state
 
-    def change_one(self, old_states, new_states):
+    def change_one(self, old_states, new_states, arrived_by):
         """Moves a transfer on, and returns it; None if there is none in those states."""
-        found = [transfer for transfer in self.transfers if transfer.state in old_states]
+        found = [each for each in self.transfers if each.state in old_states and each.arrived_at <= arrived_by]
         if not found:
             return None
         transfer = self.random.choice(found)

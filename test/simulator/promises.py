@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from simulator.partner import REFUSALS
+
 FINISHED = ("accepted", "declined", "cancelled", "returned")
 SURELY_UNPAID = ("pending", "needs_fix", "declined", "cancelled")
 
@@ -56,11 +58,19 @@ def check_state(world, before):
     paid_stays_paid(world, before)
 
 
-def check_send(world, key, deadline):
-    """Wherever in its lease it arrives, the partner must still know a repeat when it sees one."""
-    for transfer in world.partner.transfers_of(key, "held", "paid", "returned"):
-        if world.payments[key].order_id not in world.betrayed_orders:
-            assert deadline <= transfer.arrived_at + (world.partner.window or 0), f"{key} was sent to be paid twice"
+def check_send(world, payment, deadline):
+    """Wherever in its lease it arrives, it must not be able to pay a second time."""
+    if payment.order_id in world.betrayed_orders:
+        return
+    for transfer in world.partner.transfers:
+        earlier = world.payments[transfer.item_id]
+        if earlier.key == payment.key and transfer.state not in REFUSALS:
+            remembered_until = transfer.arrived_at + (world.partner.window or 0)
+            assert deadline <= remembered_until, f"{payment.key} was sent to be paid twice"
+        elif earlier.order_id == payment.order_id and transfer.is_live:
+            assert earlier.refund_of or payment.refund_of, (
+                f"{payment.key} was sent, though {earlier.key} pays its order"
+            )
 
 
 def check_success(world, old, new, before):

@@ -52,7 +52,10 @@ class World:
         self.now, self.stale_after = 1_800_000_000, 1500
         self.partner = Partner(self.random, window=self.random.choice([None, None, 90, 150, 2000]))
         self.one_per_order = self.random.random() < 0.5
-        self.fickle = self.random.random() < 0.3
+        self.loss = self.random.choice([0.1, 0.3, 0.8])  # of what the partner says
+        self.pace = self.random.choice([0.25, 0.5, 1])
+        self.holding_time = self.random.choice([0, 100])
+        self.fickle = self.random.random() < 0.4
         self.weights = [weight * self.random.choice([0.25, 1, 1, 2]) for weight in STEPS.values()]
         self.payments, self.requests, self.reports, self.inquiries = {}, [], [], []
         self.betrayed_orders, self.lost_batches, self.heard, self.granted = set(), set(), set(), {}
@@ -117,7 +120,7 @@ class World:
         return f"pay_{self.keys_used}"
 
     def pass_time(self):
-        self.now += self.random.choice([1, 5, 5, 20, 20, 45, 70, 150])
+        self.now += self.pace * self.random.choice([1, 5, 5, 20, 20, 45, 70, 150])
         self.set_clock()
 
     # Applications
@@ -158,9 +161,10 @@ class World:
     # Senders
 
     def send(self, batch_id, attempts):
+        self.look()
         for key, attempt in attempts.items():
             assert attempt <= self.granted.get(key, 0) + MAX_ATTEMPTS, f"{key} was sent too often"
-            promises.check_send(self, key, self.now + LEASE)
+            promises.check_send(self, self.payments[key], self.now + LEASE)
         fate = self.random.random()
         if fate < 0.1:
             self.reports.append(Report(batch_id, [], self.random.choice([429, 400, 402])))
@@ -202,25 +206,25 @@ class World:
             words = [self.partner.receive(key, request.batch_id, self.now) for key in request.keys]
             self.journal.append(f"{self.now:.3f} the partner: {[(t.item_id, word) for t, word in words]}")
             self.random.shuffle(words)
-            if self.random.random() < 0.75:
+            if self.random.random() > self.loss:
                 self.reports.append(Report(request.batch_id, words[self.random.random() < 0.15 :]))
-            self.reports += [Report(None, [word]) for word in words if self.random.random() < 0.3]
+            self.reports += [Report(None, [word]) for word in words if self.random.random() < (1 - self.loss) / 3]
 
     def announce(self, transfer):
         if transfer:
             self.journal.append(f"{self.now:.3f} the partner: {transfer.item_id} is now {transfer.state}")
             for batch_id in (None, transfer.batch_id, *transfer.repeats):
-                if self.random.random() < 0.6:
+                if self.random.random() > self.loss:
                     self.reports.append(Report(batch_id, [(transfer, transfer.state)]))
 
     def settle(self):
-        self.announce(self.partner.change_one(["held"], ["paid", "paid", *REFUSALS]))
+        self.announce(self.partner.change_one(["held"], ["paid", "paid", *REFUSALS], self.now - self.holding_time))
 
     def take_back(self):
-        self.announce(self.partner.change_one(["paid"], ["returned"]))
+        self.announce(self.partner.change_one(["paid"], ["returned"], self.now))
 
     def pay_after_all(self):
-        if self.fickle and (transfer := self.partner.change_one(REFUSALS, ["paid"])):
+        if self.fickle and (transfer := self.partner.change_one(REFUSALS, ["paid"], self.now)):
             self.betrayed_orders.add(self.payments[transfer.item_id].order_id)
             self.announce(transfer)
 
