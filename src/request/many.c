@@ -12,6 +12,9 @@
 #include "outbox/relatives.h"
 #include "request/request.h"
 
+/* Equal times share an entry in the queue's index, but its bookmark cannot move among them. */
+#define ITEMS_PER_INSTANT 250
+
 /* The arguments.  The last three are adopt_payments()'s, which has no payloads. */
 typedef enum Input
 {
@@ -29,6 +32,7 @@ typedef enum Input
 typedef struct Call
 {
 	Store *store;
+	TimestampTz now;
 	char *partner;
 	int count;
 	SqlValue *inputs[INPUTS];
@@ -138,8 +142,11 @@ handle_all(FunctionCallInfo fcinfo, const char *command, const char *const *name
 	{
 		MemoryContext caller = store_next_item(call.store);
 		bool repeats = i + 1 < call.count && strcmp(entries[i].name, entries[i + 1].name) == 0;
-		Reply reply = handle(&call, entries[i].index);
+		Reply reply;
 
+		if (i % ITEMS_PER_INSTANT == 0)
+			call.now = clock_now();
+		reply = handle(&call, entries[i].index);
 		rows[entries[i].index] = form_payment(fcinfo, caller, &reply);
 		if (!reply.replayed && (guarded || reply.payment->refund_of))
 			entries[related++] = entries[i];
@@ -164,12 +171,11 @@ draft_item(const Call *call, int index, SqlValue payload)
 	return draft;
 }
 
-/* Each has a time of its own, or the queue's bookmark could not move through a large call. */
 static Reply
 request_item(Call *call, int index)
 {
 	return request_once(call->store, draft_item(call, index, input(call, PAYLOADS, index)),
-						clock_now());
+						call->now);
 }
 
 static Datum
@@ -187,16 +193,15 @@ adopt_item(Call *call, int index)
 {
 	Payment *draft = draft_item(call, index, NULL_VALUE);
 	SqlValue accepted_at = input(call, ACCEPTED_AT, index);
-	TimestampTz now = clock_now();
 	Event event = {
 		EVENT_ADOPT,
-		now,
+		call->now,
 		{OUTCOME_ACCEPTED, "adopted", reference_argument(input(call, REFERENCES, index))},
-		.accepted_at = accepted_at.isnull ? now : value_time(accepted_at)};
+		.accepted_at = accepted_at.isnull ? call->now : value_time(accepted_at)};
 	Payment *stored = store_find(call->store, draft->key);
 	Reply reply;
 
-	if (TIMESTAMP_NOT_FINITE(event.accepted_at) || event.accepted_at > now + USECS_PER_DAY)
+	if (TIMESTAMP_NOT_FINITE(event.accepted_at) || event.accepted_at > call->now + USECS_PER_DAY)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("accepted_at of %s must be a time in the past", quoted(draft->key)));
 

@@ -28,7 +28,7 @@ def test_claims_stay_cheap_behind_an_old_snapshot(connect, db):
         at_first = claim_cost(db)
         for _ in range(20):
             assert db.execute(SEND, [10_000]).rowcount == 10_000
-        assert claim_cost(db) <= 3 * at_first
+        assert claim_cost(db) <= at_first + 300
 
 
 def test_one_result_costs_no_more_in_a_large_batch(db):
