@@ -2,8 +2,9 @@
 CREATE VIEW batchrecon.access_levels AS
 WITH routines (levels, names) AS (VALUES
     ('{app}'::text[],
-     '{request_payment, request_payments, refund_payment, begin_request, finish_request, record_inquiry,
-       retry_transaction, log_retry}'::name[]),
+     '{request_payment, request_payments, refund_payment, begin_request, finish_request, record_inquiry}'::name[]),
+    ('{app, sender, operator}',
+     '{retry_transaction, log_retry}'),
     ('{app, sender}',
      '{record_response, record_result, extend_lease}'),
     ('{sender}',

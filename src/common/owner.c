@@ -58,6 +58,7 @@ execute(OwnerQuery *query, int nargs, const SqlValue *args)
 {
 	Datum datums[MAX_QUERY_ARGS];
 	char nulls[MAX_QUERY_ARGS];
+	Snapshot snapshot = InvalidSnapshot;
 	int result;
 
 	Assert(nargs <= MAX_QUERY_ARGS);
@@ -76,9 +77,10 @@ execute(OwnerQuery *query, int nargs, const SqlValue *args)
 		query->plan = plan;
 	}
 
-	result = SPI_execute_snapshot(query->plan, datums, nulls,
-								  query->latest ? GetLatestSnapshot() : InvalidSnapshot,
-								  InvalidSnapshot, query->stable, true, 0);
+	if (query->latest || query->pinned)
+		snapshot = query->latest ? GetLatestSnapshot() : GetActiveSnapshot();
+	result = SPI_execute_snapshot(query->plan, datums, nulls, snapshot, InvalidSnapshot,
+								  query->stable, true, 0);
 	if (result < 0)
 		elog(ERROR, "could not run \"%s\": %s", query->sql, SPI_result_code_string(result));
 }
@@ -107,6 +109,12 @@ keep_result(void)
 	return rows;
 }
 
+static void
+set_for_query(const char *name, const char *value)
+{
+	set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
 /* After an error, the abort restores the identity and the search_path. */
 Rows
 owner_query(OwnerQuery *query, int nargs, const SqlValue *args)
@@ -119,11 +127,13 @@ owner_query(OwnerQuery *query, int nargs, const SqlValue *args)
 	GetUserIdAndSecContext(&caller, &security);
 	SetUserIdAndSecContext(extension_owner(), security | SECURITY_LOCAL_USERID_CHANGE);
 	guc_level = NewGUCNestLevel();
-	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
-					  GUC_ACTION_SAVE, true, 0, false);
+	set_for_query("search_path", "pg_catalog, pg_temp");
 	if (query->by_index)
-		set_config_option("enable_seqscan", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
-						  true, 0, false);
+		set_for_query("enable_seqscan", "off");
+
+	/* These plans are priced for tables far larger than what they read. */
+	if (query->by_index || query->pinned || query->stable)
+		set_for_query("jit", "off");
 
 	SPI_connect();
 	execute(query, nargs, args);

@@ -22,6 +22,7 @@ typedef struct OwnerQuery
 	Oid types[MAX_QUERY_ARGS];
 	bool latest;   /* see all that has committed, at any isolation level */
 	bool stable;   /* only read, with the active snapshot */
+	bool pinned;   /* read and write with the active snapshot, and see what we wrote since */
 	bool by_index; /* plan for a large table, however small it is now */
 	SPIPlanPtr plan;
 } OwnerQuery;

@@ -114,6 +114,15 @@ span_equal(Span a, Span b)
 	return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
+/* In the order of the "C" collation. */
+static inline int
+span_compare(Span a, Span b)
+{
+	int order = a.data && b.data ? memcmp(a.data, b.data, Min(a.length, b.length)) : 0;
+
+	return order != 0 ? order : a.length - b.length;
+}
+
 static inline bool
 row_has_annex(const Row *row)
 {
@@ -148,6 +157,7 @@ pack_span(char *out, Span span)
 {
 	int length = span.length;
 
+	Assert(span.data != NULL || length == 0);
 	if (length > 32)
 		memcpy(out, span.data, length);
 	else if (length >= 16)

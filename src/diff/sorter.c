@@ -25,6 +25,7 @@
 
 struct RowList
 {
+	MemoryContext context;
 	Tuplestorestate *store;
 	TupleTableSlot *slot;
 	StringInfoData bytes;
@@ -73,6 +74,7 @@ row_list_begin(void)
 	TupleDesc shape = CreateTemplateTupleDesc(1);
 
 	TupleDescInitBuiltinEntry(shape, 1, "row", TEXTOID, -1, 0);
+	list->context = CurrentMemoryContext;
 	list->store = tuplestore_begin_heap(false, false, diff_sort_memory());
 	list->slot = MakeSingleTupleTableSlot(shape, &TTSOpsMinimalTuple);
 	initStringInfo(&list->bytes);
@@ -103,11 +105,14 @@ row_list_count(const RowList *list)
 bool
 row_list_next(RowList *list, Row *row)
 {
+	MemoryContext caller = MemoryContextSwitchTo(list->context);
+	bool found = tuplestore_gettupleslot(list->store, true, false, list->slot);
 	Span stored;
 	bool isnull;
 
+	MemoryContextSwitchTo(caller);
 	CHECK_FOR_INTERRUPTS();
-	if (!tuplestore_gettupleslot(list->store, true, false, list->slot))
+	if (!found)
 	{
 		tuplestore_rescan(list->store);
 		return false;

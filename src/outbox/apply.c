@@ -48,7 +48,7 @@ decide_and_write(Store *store, Payment **payment, Event *event, LockWaitPolicy w
 	if (verdict == CHANGED)
 	{
 		if (matters_to_ledger(&before, *payment))
-			store_mark(store, *payment);
+			store_mark(store, &before, *payment);
 		if (before.status != (*payment)->status)
 			tell_relatives(store, before.status, *payment);
 	}

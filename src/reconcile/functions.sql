@@ -77,3 +77,36 @@ RETURNS SETOF batchrecon.runs LANGUAGE sql VOLATILE SET search_path = pg_catalog
 $$;
 COMMENT ON FUNCTION batchrecon.record_run IS 'Internal: brings the discrepancies in line with last_findings.';
 
+-- Without a baseline, one marker is enough. It voids any that is being built without these rows.
+CREATE FUNCTION batchrecon.mark_entries() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    WITH followed AS MATERIALIZED (
+        SELECT partner FROM batchrecon.baselines
+    ), copied AS (
+        INSERT INTO batchrecon.changed_entries
+        SELECT partner, item_id, partner_reference, kind, amount, currency, booked_on, TG_ARGV[0]::integer, import_id
+          FROM changed WHERE EXISTS (TABLE followed) AND partner = ANY (ARRAY(TABLE followed))
+    )
+    INSERT INTO batchrecon.changed_entries (partner, copies)
+    SELECT partner, 0 FROM (SELECT DISTINCT partner FROM changed EXCEPT TABLE followed) others;
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION batchrecon.mark_entries IS 'Internal: tells the next run what a statement did to the ledger.';
+
+CREATE TRIGGER mark_inserted AFTER INSERT ON batchrecon.ledger_entries
+    REFERENCING NEW TABLE AS changed EXECUTE FUNCTION batchrecon.mark_entries(1);
+CREATE TRIGGER mark_deleted AFTER DELETE ON batchrecon.ledger_entries
+    REFERENCING OLD TABLE AS changed EXECUTE FUNCTION batchrecon.mark_entries('-1');
+CREATE TRIGGER mark_updated_to AFTER UPDATE ON batchrecon.ledger_entries
+    REFERENCING NEW TABLE AS changed EXECUTE FUNCTION batchrecon.mark_entries(1);
+CREATE TRIGGER mark_updated_from AFTER UPDATE ON batchrecon.ledger_entries
+    REFERENCING OLD TABLE AS changed EXECUTE FUNCTION batchrecon.mark_entries('-1');
+ALTER TABLE batchrecon.ledger_entries
+    ENABLE ALWAYS TRIGGER mark_inserted, ENABLE ALWAYS TRIGGER mark_deleted,
+    ENABLE ALWAYS TRIGGER mark_updated_to, ENABLE ALWAYS TRIGGER mark_updated_from;
+COMMENT ON TRIGGER mark_inserted ON batchrecon.ledger_entries IS 'Tells the next run of new rows.';
+COMMENT ON TRIGGER mark_deleted ON batchrecon.ledger_entries IS 'Tells the next run of rows that are gone.';
+COMMENT ON TRIGGER mark_updated_to ON batchrecon.ledger_entries IS 'Tells the next run what rows became.';
+COMMENT ON TRIGGER mark_updated_from ON batchrecon.ledger_entries IS 'Tells the next run what rows were.';
+

@@ -47,6 +47,7 @@ struct Match
 	Scope scope;
 	Totals *totals;										  /* NULL if none are wanted */
 	void (*report)(Match *match, const Finding *finding); /* likewise */
+	void *report_state;
 
 	/*
 	 * Adds rows to the diff in place of a scan of the whole tables.  It must give
@@ -54,7 +55,7 @@ struct Match
 	 * another that it gives.  The totals then leave out what can be carried.
 	 */
 	void (*feed)(Match *match, Diff *diff, const Reader *reader, Reading *reading);
-	void *caller_state;
+	void *feed_state;
 
 	/* For the steps below. */
 	Lookup *lookup;

@@ -155,19 +155,11 @@ read_everyone(Pairing *pairing)
 	diff_end(diff);
 }
 
-/* Groups are never a prefix of one another. */
-static int
-compare_groups(Span a, Span b)
-{
-	return memcmp(a.data, b.data, Min(a.length, b.length));
-}
-
 /* Passes the candidates before the group, or all if there is none. */
 static void
 pass_candidates(Pairing *pairing, Candidates *candidates, const Span *group)
 {
-	while (candidates->more &&
-		   (group == NULL || compare_groups(candidates->next.group, *group) < 0))
+	while (candidates->more && (group == NULL || span_compare(candidates->next.group, *group) < 0))
 	{
 		if (takes_unbooked(pairing->round))
 			row_list_add(pairing->leftovers->unbooked, &candidates->next.row);
@@ -190,7 +182,7 @@ choose(Pairing *pairing, Candidates *candidates, const Sorted *row)
 		pass_candidates(pairing, candidates, &row->group);
 	}
 
-	if (candidates->more && compare_groups(candidates->next.group, row->group) == 0 &&
+	if (candidates->more && span_compare(candidates->next.group, row->group) == 0 &&
 		(unbooked || !candidates->holding || candidates->held.tag == RANK_IN_DOUBT))
 	{
 		candidates->held = candidates->next.row;

@@ -14,21 +14,13 @@ typedef struct Report
 } Report;
 
 static int
-compare_spans(Span a, Span b)
-{
-	int order = memcmp(a.data, b.data, Min(a.length, b.length));
-
-	return order != 0 ? order : a.length - b.length;
-}
-
-static int
 compare_assignments(const void *wanted, const void *row)
 {
 	const Span *names = wanted;
 	const SqlValue *assignment = row;
-	int order = compare_spans(names[0], span_of_value(assignment[0]));
+	int order = span_compare(names[0], span_of_value(assignment[0]));
 
-	return order != 0 ? order : compare_spans(names[1], span_of_value(assignment[1]));
+	return order != 0 ? order : span_compare(names[1], span_of_value(assignment[1]));
 }
 
 static SqlValue
@@ -46,7 +38,7 @@ owner_of(const Report *report, const Partner *partner, const char *item_id)
 static void
 return_finding(Match *match, const Finding *finding)
 {
-	const Report *report = match->caller_state;
+	const Report *report = match->report_state;
 	const Partner *partner = match->scope.calendars[finding->book].partner;
 
 	result_add(report->fcinfo,
@@ -59,7 +51,7 @@ SQL_FUNCTION(batchrecon_reconcile)
 		"SELECT partner, item_id, owner FROM batchrecon.assignments ORDER BY 1, 2", .stable = true};
 	Report report = {fcinfo, owner_query(&assignments, 0, NULL)};
 	Match match = {scope_create(ARG(0), ARG(1), ARG(2)), .report = return_finding,
-				   .caller_state = &report};
+				   .report_state = &report};
 
 	result_begin(fcinfo);
 	match_books(&match);

@@ -14,7 +14,7 @@
 
 #include "common/owner.h"
 #include "outbox/apply.h"
-#include "reconcile/match.h"
+#include "reconcile/baseline.h"
 #include "reconcile/run.h"
 #include "store/records.h"
 
@@ -76,7 +76,7 @@ write_finding(Pass *pass, int count, const SqlValue *values)
 static void
 keep_finding(Match *match, const Finding *finding)
 {
-	Pass *pass = match->caller_state;
+	Pass *pass = match->report_state;
 
 	write_finding(pass, VALUES(FINDING_VALUES(match, finding)));
 	if (finding->difference == IN_TRANSIT && finding->entry_kind != ENTRY_RETURN)
@@ -133,9 +133,13 @@ make_pass(SqlValue partner)
 	PushCopiedSnapshot(GetTransactionSnapshot());
 	pass->context = CurrentMemoryContext;
 	pass->match = (Match){scope_create(partner, NULL_VALUE, NULL_VALUE),
-						  totals_create(CurrentMemoryContext), keep_finding, .caller_state = pass};
+						  totals_create(CurrentMemoryContext), keep_finding, .report_state = pass};
 	if (pass->match.scope.count > 0)
+	{
+		baseline_catch_up(&pass->match);
 		find_differences(pass);
+		baseline_keep_totals(&pass->match);
+	}
 	PopActiveSnapshot();
 	return pass;
 }

@@ -142,10 +142,8 @@ find_book(const Book *books, int count, Span partner)
 	{
 		int middle = (low + count) / 2;
 		const Book *book = &books[middle];
-		int order = memcmp(partner.data, book->partner, Min(partner.length, book->partner_length));
+		int order = span_compare(partner, (Span){book->partner, book->partner_length});
 
-		if (order == 0)
-			order = partner.length - book->partner_length;
 		if (order == 0)
 			return middle;
 		if (order < 0)

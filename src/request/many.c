@@ -217,7 +217,7 @@ adopt_item(Call *call, int index)
 	}
 	if (stored == NULL)
 	{
-		store_mark(call->store, draft);
+		store_mark(call->store, &(Payment){.status = STATUS_PENDING}, draft);
 		return (Reply){draft};
 	}
 

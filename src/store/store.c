@@ -17,12 +17,6 @@
 #include "store/payment_row.h"
 #include "store/store.h"
 
-#define MAX_KEYS_PER_MARKER 10000
-
-static const Column marker_columns[] = {{"partner", TEXTOID}, {"keys", TEXTARRAYOID}};
-static Table marker_table = {"changed_payments", marker_columns, lengthof(marker_columns),
-							 .written_whole = true};
-
 /* The snapshot is the call's own, so that it sees what earlier calls in the statement did. */
 static void
 begin_reading(Store *store)
@@ -80,49 +74,17 @@ store_next_item(Store *store)
 	return MemoryContextSwitchTo(store->item_context);
 }
 
-static void
-flush_marker(Store *store)
-{
-	Relation markers;
-	TupleTableSlot *slot;
-
-	if (store->marked_keys == NIL)
-		return;
-
-	markers = table_open_ours(&marker_table, RowExclusiveLock);
-	slot = MakeSingleTupleTableSlot(RelationGetDescr(markers), &TTSOpsVirtual);
-	table_write(
-		&marker_table,
-		(SqlValue[]){string_value(store->marked_partner), strings_value(store->marked_keys)}, slot);
-	simple_table_tuple_insert(markers, slot);
-	ExecDropSingleTupleTableSlot(slot);
-	table_close(markers, NoLock);
-
-	list_free_deep(store->marked_keys);
-	store->marked_keys = NIL;
-}
-
-/* Tells the next daily run to look at this payment. */
+/* Tells the next daily run to look at a payment that has changed so. */
 void
-store_mark(Store *store, const Payment *payment)
+store_mark(Store *store, const Payment *before, const Payment *after)
 {
-	MemoryContext caller;
-
-	if (list_length(store->marked_keys) >= MAX_KEYS_PER_MARKER ||
-		(store->marked_keys && strcmp(store->marked_partner, payment->partner) != 0))
-		flush_marker(store);
-
-	caller = MemoryContextSwitchTo(store->context);
-	if (store->marked_keys == NIL)
-		store->marked_partner = pstrdup(payment->partner);
-	store->marked_keys = lappend(store->marked_keys, pstrdup(payment->key));
-	MemoryContextSwitchTo(caller);
+	marks_add(&store->marks, store->context, before, after);
 }
 
 void
 store_close(Store *store)
 {
-	flush_marker(store);
+	marks_flush(&store->marks);
 	end_reading(store);
 	ExecDropSingleTupleTableSlot(store->found);
 	ExecDropSingleTupleTableSlot(store->written);

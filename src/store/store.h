@@ -12,6 +12,7 @@
 #include "nodes/lockoptions.h"
 
 #include "store/additions.h"
+#include "store/marks.h"
 #include "store/partners.h"
 #include "store/payment.h"
 
@@ -31,8 +32,7 @@ typedef struct Store
 	TupleTableSlot *written;
 	Additions *additions;
 	Partner *partner;
-	char *marked_partner;
-	List *marked_keys;
+	Marks marks;
 } Store;
 
 extern Store *store_open(const char *command);
@@ -48,6 +48,6 @@ extern Payment *store_latest(Store *store, const char *key);
 extern Payment *store_lock(Store *store, const Payment *payment, LockWaitPolicy wait);
 extern Payment *store_insert(Store *store, const Payment *payment);
 extern bool store_update(Store *store, const Payment *payment);
-extern void store_mark(Store *store, const Payment *payment);
+extern void store_mark(Store *store, const Payment *before, const Payment *after);
 
 #endif

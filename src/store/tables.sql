@@ -23,7 +23,7 @@ CREATE TABLE batchrecon.payment_requests (
     status            text COLLATE "C" NOT NULL,
     partner_reference text COLLATE "C",
     refund_of         text COLLATE "C",
-    order_id          text COLLATE "C" NOT NULL,
+    reason            text,
     accepted_at       timestamptz,
     returned_at       timestamptz,
     created_at        timestamptz NOT NULL,
@@ -40,12 +40,12 @@ CREATE TABLE batchrecon.payment_requests (
     outcome           text,
     send_reason       text,
 
+    order_id          text COLLATE "C" NOT NULL,
     origin            "char" NOT NULL,
     attempts          integer NOT NULL,
     attempts_before   integer,
     inferred          boolean,
     takes_rest        boolean,
-    reason            text,
     contradiction     text,
     replaces          text COLLATE "C",
     replaced_by       text COLLATE "C",
@@ -137,10 +137,13 @@ COMMENT ON TABLE batchrecon.actions IS 'What people did to items: who, when and 
 
 -- Unlogged and not dumped: without it, the next run of the reconciliation is a full one.
 CREATE UNLOGGED TABLE batchrecon.changed_payments (
-    partner text COLLATE "C" NOT NULL,
-    keys    text[] COLLATE "C" NOT NULL
+    partner        text COLLATE "C" NOT NULL,
+    keys           text[] COLLATE "C" NOT NULL,
+    moves          bytea NOT NULL,
+    old_references text[] COLLATE "C"
 );
-ALTER TABLE batchrecon.changed_payments ALTER keys SET STORAGE EXTERNAL;
+ALTER TABLE batchrecon.changed_payments ALTER keys SET STORAGE EXTERNAL, ALTER moves SET STORAGE EXTERNAL;
+COMMENT ON COLUMN batchrecon.changed_payments.moves IS 'Two bytes for each key: its status before, and after.';
 COMMENT ON TABLE batchrecon.changed_payments IS
     'Rebuildable: payments that reached or left a final status, or got a reference, since the last run.';
 

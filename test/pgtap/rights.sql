@@ -7,8 +7,8 @@ SELECT unnest(names) AS name, privilege, levels FROM (VALUES
     ('EXECUTE', '{public, app, sender, operator, reader}'::text[],
      '{classify_sqlstate, classify_sqlstates, is_retryable, retry_delay}'::text[]),
     ('EXECUTE', '{app}',
-     '{request_payment, request_payments, refund_payment, begin_request, finish_request, record_inquiry,
-       retry_transaction, log_retry}'),
+     '{request_payment, request_payments, refund_payment, begin_request, finish_request, record_inquiry}'),
+    ('EXECUTE', '{app, sender, operator}', '{retry_transaction, log_retry}'),
     ('EXECUTE', '{app, sender}', '{record_response, record_result, extend_lease}'),
     ('EXECUTE', '{sender}', '{claim_batch, record_webhook}'),
     ('EXECUTE', '{operator, reader}',
@@ -20,7 +20,7 @@ SELECT unnest(names) AS name, privilege, levels FROM (VALUES
        run_reconciliation, assign, sign_off, purge_history}'),
     ('EXECUTE', '{}',
      '{grant_access, revoke_access, role_named, guard_drop, list_orders, payload_digest, check_response_format,
-       check_ledger_entry, check_ledger_format, record_run}'),
+       check_ledger_entry, check_ledger_format, record_run, mark_entries}'),
 
     ('SELECT', '{public, app, sender, operator, reader}', '{sqlstate_actions}'),
     ('SELECT', '{operator, reader}',
@@ -29,7 +29,8 @@ SELECT unnest(names) AS name, privilege, levels FROM (VALUES
     ('SELECT', '{operator}',
      '{payment_requests, orders, batches, responses, changed_payments, work_requests, sqlstate_overrides,
        idempotency_constraints, ledger_imports_import_id_seq, ledger_overlaps, ledger_fingerprints,
-       runs, run_ids, run_totals, last_findings, differences, differences_discrepancy_id_seq}'),
+       runs, run_ids, run_totals, last_findings, differences, differences_discrepancy_id_seq,
+       baselines, baseline_entries, baseline_references, baseline_days, baseline_totals, changed_entries}'),
     ('INSERT', '{operator}', '{ledger_entries}')
 ) rights (privilege, levels, names);
 
