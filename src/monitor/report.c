@@ -14,7 +14,12 @@
 /* The partners of run $1. */
 #define ITS_PARTNERS "(SELECT partner FROM batchrecon.runs WHERE run_id = $1)"
 
-/* The discrepancies that run $1 left open, and the payments that wait for a person now. */
+/* Of their payments up to that run, those that wait for a person now. */
+#define ITS_PAYMENTS \
+	"batchrecon.work_items w WHERE discrepancy_id IS NULL AND since <= (" \
+	"SELECT ran_at FROM batchrecon.runs WHERE partner = w.partner AND run_id = $1)"
+
+/* Those payments, and the discrepancies that the run left open. */
 #define LEFTOVERS \
 	"WITH leftovers AS (" \
 	"SELECT partner, coalesce(item_id, 'ref. ' || partner_reference, '(no id)') AS item, kind," \
@@ -24,8 +29,7 @@
 	" WHERE partner IN " ITS_PARTNERS " AND opened_run <= $1" \
 	" AND (standing AND closed_run IS NULL OR closed_run > $1)" \
 	" UNION ALL SELECT partner, item_id, kind, reason, currency, amount, NULL, abs(amount), since," \
-	" false, next_step, owner FROM batchrecon.work_items" \
-	" WHERE discrepancy_id IS NULL AND partner IN " ITS_PARTNERS ")"
+	" false, next_step, owner FROM " ITS_PAYMENTS ")"
 
 static const char head[] =
 	"<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
@@ -67,8 +71,7 @@ summarize(SqlValue run_id)
 	static OwnerQuery query = {
 		"SELECT to_char(max(ran_at) AT TIME ZONE 'UTC', 'FMDD Mon YYYY, HH24:MI \"UTC\"'),"
 		" sum(opened)::bigint, sum(carried)::bigint, sum(closed)::bigint,"
-		" (SELECT count(*) FROM batchrecon.work_items"
-		" WHERE discrepancy_id IS NULL AND partner IN " ITS_PARTNERS ")"
+		" (SELECT count(*) FROM " ITS_PAYMENTS ")"
 		" FROM batchrecon.runs WHERE run_id = $1",
 		{INT8OID},
 		.stable = true};
@@ -152,15 +155,16 @@ write_totals(StringInfo page, const Summary *run)
 									   {"Ledger items", CELL_NUMBER},
 									   {"Ledger sum", CELL_NUMBER},
 									   {"In transit", CELL_NUMBER},
-									   {"Gap beyond that", CELL_ALARM},
-									   {"Items that differ", CELL_ALARM},
+									   {"Other gap", CELL_ALARM},
+									   {"Differing items", CELL_ALARM},
 									   {"Failed", CELL_NUMBER},
 									   {"Waiting", CELL_NUMBER},
 									   {"Fees and other", CELL_NUMBER},
-									   {"Ledger up to", CELL_WORD}};
+									   {"Booked to", CELL_WORD}};
 
 	write_section(page, "Both sides", headings, owner_query(&query, VALUES(run->run_id)),
 				  "Neither side has any payments yet.");
+	appendStringInfoString(page, "<p class=note>All days so far, with any differences that were signed off.</p>\n");
 }
 
 static void

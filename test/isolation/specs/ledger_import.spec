@@ -3,7 +3,7 @@
 setup
 {
     SET client_min_messages = warning;
-    CREATE EXTENSION IF NOT EXISTS batchrecon;
+    CREATE EXTENSION batchrecon;
     SELECT FROM unnest(ARRAY['acme', 'bolt']) name, batchrecon.set_partner(name, owner => 'mina');
     CREATE FUNCTION file(VARIADIC ids text[]) RETURNS bytea LANGUAGE sql AS $$
         SELECT convert_to(E'item_id,amount,currency,booked_on\n' || string_agg(id || E',1,USD,2026-03-01\n', ''), 'UTF8')
@@ -14,8 +14,7 @@ setup
 teardown
 {
     DROP FUNCTION file;
-    TRUNCATE batchrecon.ledger_entries, batchrecon.ledger_imports, batchrecon.ledger_overlaps,
-        batchrecon.ledger_fingerprints;
+    DROP SCHEMA batchrecon CASCADE;
 }
 
 session a
