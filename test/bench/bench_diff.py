@@ -73,7 +73,10 @@ def duckdb_seconds(db):
     with tempfile.TemporaryDirectory() as folder:
         script = []
         for table in TABLES:
-            with open(Path(folder) / f"{table}.csv", "wb") as file, db.cursor().copy(f"COPY {table} TO STDOUT CSV") as rows:
+            with (
+                open(Path(folder) / f"{table}.csv", "wb") as file,
+                db.cursor().copy(f"COPY {table} TO STDOUT CSV") as rows,
+            ):
                 file.writelines(rows)
             script.append(f"CREATE TABLE {table} (item_id text, amount decimal(12, 2), currency text);")
             script.append(f"COPY {table} FROM '{table}.csv' (HEADER false); CHECKPOINT;")
