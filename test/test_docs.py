@@ -30,3 +30,31 @@ def test_page(cluster, database, db, page):
     done = subprocess.run(command, input=script, cwd=ROOT, env=cluster.env(database), capture_output=True, text=True)
     if done.returncode:
         pytest.fail(done.stderr.replace("<stdin>", page), pytrace=False)
+
+
+def test_the_reference_gives_every_function_with_its_arguments(db):
+    reference = (ROOT / "docs/reference.md").read_text()
+    signatures = re.findall(r"^\| `(\w+)\((.*?)\)`", reference, re.MULTILINE)
+    functions = """
+        SELECT DISTINCT proname::text, coalesce(proargnames[:pronargs], '{}') FROM pg_proc
+         WHERE pronamespace = 'batchrecon'::regnamespace AND obj_description(oid, 'pg_proc') NOT LIKE 'Internal%'"""
+    assert {name: re.findall(r"\w+", arguments) for name, arguments in signatures} == dict(db.execute(functions))
+
+
+def test_the_reference_names_every_view_setting_and_sqlstate(db):
+    db.execute("SELECT batchrecon.clock()")
+    names = db.execute("""SELECT viewname FROM pg_views WHERE schemaname = 'batchrecon'
+                          UNION SELECT name FROM pg_settings WHERE name LIKE 'batchrecon.%'""")
+    codes = re.findall(r"MAKE_SQLSTATE(.*)", (ROOT / "src/errors.h").read_text())
+    wanted = {name for (name,) in names} | {"".join(re.findall(r"\w", code)) for code in codes}
+    assert wanted <= set(re.findall(r"`([\w.]+)`", (ROOT / "docs/reference.md").read_text()))
+
+
+@pytest.mark.parametrize("page", map(str, PAGES))
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text()):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
