@@ -16,9 +16,10 @@
 
 #include "diff/cancel.h"
 
-/* Rows are named by their offset in the arena, which starts above these two. */
+/* Rows are named by their offset in the arena, which is aligned and so has two bits to spare. */
 #define NO_ROW 0
-#define SPOILED 1
+#define UNCANCELLED 1
+#define CROWDED 2 /* the key has more than two rows, which are left over as they come */
 #define ARENA_START sizeof(int)
 
 #define FIRST_ARENA_SIZE 8192
@@ -27,7 +28,7 @@ typedef struct Key
 {
 	uint32 hash;
 	uint32 first;
-	uint32 second; /* NO_ROW, the row that cancels the first, or SPOILED */
+	uint32 second; /* an offset or NO_ROW, with those bits */
 } Key;
 
 struct Canceller
@@ -61,12 +62,21 @@ row_at_offset(const Canceller *canceller, uint32 offset)
 	return (Packed *) (canceller->arena + offset);
 }
 
-static void
-leave_over(Canceller *canceller, const Packed *row, bool opposed)
+static char *
+copy_row(char *out, const Packed *row, uint32 key_rows, bool opposed)
 {
-	Packed *copy = memcpy(spool_reserve(canceller->spool, LEFTOVERS, row->size), row, row->size);
+	Packed *copy = memcpy(out, row, row->size);
 
+	copy->hash = key_rows;
 	copy->flags = opposed ? row->flags | ROW_OPPOSED : row->flags & ~ROW_OPPOSED;
+	return out + row->size;
+}
+
+static void
+leave_over(Canceller *canceller, const Packed *row, uint32 key_rows, bool opposed)
+{
+	copy_row((char *) spool_reserve(canceller->spool, LEFTOVERS, row->size, 1), row, key_rows,
+			 opposed);
 }
 
 static inline bool
@@ -120,21 +130,46 @@ keep(Canceller *canceller, const Packed *row)
 	return offset;
 }
 
+/* A key's third row, or a later one.  The first row stays to hold the key. */
 static void
-spoil(Canceller *canceller, Key *key, const Packed *row)
+crowd(Canceller *canceller, Key *key, const Packed *row)
 {
 	Packed *first = row_at_offset(canceller, key->first);
-	bool opposed = on_opposite_sides(first, row) || key->second > SPOILED ||
-				   (key->second == SPOILED && (first->flags & ROW_OPPOSED));
+	bool opposed = on_opposite_sides(first, row);
 
-	if (key->second != SPOILED)
-		leave_over(canceller, first, opposed);
-	if (key->second > SPOILED)
-		leave_over(canceller, row_at_offset(canceller, key->second), opposed);
-	leave_over(canceller, row, opposed);
+	if (key->second == CROWDED)
+		opposed |= (first->flags & ROW_OPPOSED) != 0;
+	else
+	{
+		const Packed *second = row_at_offset(canceller, key->second & ~UNCANCELLED);
+
+		opposed |= on_opposite_sides(first, second);
+		leave_over(canceller, first, MANY_ROWS, opposed);
+		leave_over(canceller, second, MANY_ROWS, opposed);
+	}
+	leave_over(canceller, row, MANY_ROWS, opposed);
 
 	first->flags = opposed ? first->flags | ROW_OPPOSED : first->flags & ~ROW_OPPOSED;
-	key->second = SPOILED;
+	key->second = CROWDED;
+}
+
+/* Its one or two rows, side by side. */
+static void
+leave_key_over(Canceller *canceller, const Key *key)
+{
+	const Packed *first = row_at_offset(canceller, key->first);
+	const Packed *second = row_at_offset(canceller, key->second & ~UNCANCELLED);
+	bool opposed;
+	char *out;
+
+	if (key->second == UNCANCELLED)
+	{
+		leave_over(canceller, first, 1, false);
+		return;
+	}
+	opposed = on_opposite_sides(first, second);
+	out = (char *) spool_reserve(canceller->spool, LEFTOVERS, first->size + second->size, 2);
+	copy_row(copy_row(out, first, 2, opposed), second, 2, opposed);
 }
 
 static void
@@ -175,13 +210,18 @@ take_row(Canceller *canceller, const Packed *row)
 	{
 		key->hash = row->hash;
 		key->first = keep(canceller, row);
+		key->second = UNCANCELLED;
 		if (unlikely(++canceller->key_count > canceller->mask / 4 * 3))
 			grow_keys(canceller);
 	}
-	else if (key->second == NO_ROW && cancels(row_at_offset(canceller, key->first), row))
-		key->second = keep(canceller, row);
+	else if (key->second == UNCANCELLED)
+	{
+		bool equal = cancels(row_at_offset(canceller, key->first), row);
+
+		key->second = keep(canceller, row) | (equal ? 0 : UNCANCELLED);
+	}
 	else
-		spoil(canceller, key, row);
+		crowd(canceller, key, row);
 }
 
 /* The top bits of the hash chose the partition, and the bottom ones choose the slot. */
@@ -232,8 +272,8 @@ cancel_share(Canceller *canceller, int partition, uint64 rows, uint32 share, uin
 	}
 
 	for (uint32 i = 0; i <= canceller->mask; i++)
-		if (unlikely((canceller->keys[i].first != NO_ROW) & (canceller->keys[i].second == NO_ROW)))
-			leave_over(canceller, row_at_offset(canceller, canceller->keys[i].first), false);
+		if (canceller->keys[i].second & UNCANCELLED)
+			leave_key_over(canceller, &canceller->keys[i]);
 }
 
 /* Returns the bytes that the partition held. */

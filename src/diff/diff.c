@@ -12,7 +12,6 @@
 #include "access/parallel.h"
 #include "access/table.h"
 #include "access/xact.h"
-#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/paths.h"
@@ -122,11 +121,33 @@ diff_end(Diff *diff)
 	MemoryContextDelete(diff->context);
 }
 
+static inline uint64
+mix(uint64 hash, const char *bytes, int length)
+{
+	uint64 word = 0;
+
+	memcpy(&word, bytes, length);
+	hash = (hash ^ word) * UINT64CONST(0x9E3779B97F4A7C15);
+	return hash ^ hash >> 29;
+}
+
+/* Eight bytes at a time, and inline: hash_bytes() would take a tenth of the whole diff. */
 static inline uint32
 hash_key(const Row *row)
 {
-	return hash_bytes((const unsigned char *) row->key.data, row->key.length) +
-		   row->scope * 0x9E3779B9U;
+	const char *key = row->key.data;
+	int length = row->key.length;
+	uint64 hash = (uint64) row->scope << 32 | length;
+
+	hash *= UINT64CONST(0xC2B2AE3D27D4EB4F);
+	for (int at = 0; at + 8 < length; at += 8)
+		hash = mix(hash, key + at, 8);
+	if (length >= 8)
+		hash = mix(hash, key + length - 8, 8);
+	else
+		for (int at = 0; at < length; at++)
+			hash = mix(hash, key + at, 1);
+	return (uint32) (hash * UINT64CONST(0xBF58476D1CE4E5B9) >> 32);
 }
 
 /* Copies the row. */
@@ -134,12 +155,12 @@ void
 diff_add(Diff *diff, const Row *row)
 {
 	Size size = packed_size(row);
-	uint32 hash = row->key.data ? hash_key(row) : 0;
+	uint32 hash = row->key.data ? hash_key(row) : 1;
 	int partition = row->key.data ? (int) (hash >> (32 - PARTITION_BITS)) : LEFTOVERS;
 
 	if (unlikely(size > MAX_ROW_BYTES || row->currency.length > MAX_CURRENCY_BYTES))
 		row_check_size(row);
-	row_pack(row, hash, spool_reserve(&diff->spool, partition, size), size);
+	row_pack(row, hash, spool_reserve(&diff->spool, partition, size, 1), size);
 }
 
 static void
@@ -383,8 +404,12 @@ diff_cancel(Diff *diff)
 	return rows;
 }
 
-/* The rows that did not cancel, in no order.  Each lasts until the next call. */
-bool
+/*
+ * The rows that did not cancel, each lasting until the next call.  Returns how
+ * many its key has, or 0 at the end.  Two come one after the other; MANY_ROWS
+ * come in no order.
+ */
+int
 diff_next(Diff *diff, Row *row)
 {
 	const Packed *packed;
@@ -395,7 +420,7 @@ diff_next(Diff *diff, Row *row)
 
 		CHECK_FOR_INTERRUPTS();
 		if (room == 0)
-			return false;
+			return 0;
 		diff->block =
 			diff->block ? repalloc(diff->block, room) : MemoryContextAlloc(diff->context, room);
 		diff->block_used = spool_read(&diff->leftovers, diff->block);
@@ -407,5 +432,5 @@ diff_next(Diff *diff, Row *row)
 	packed = (const Packed *) (diff->block + diff->block_read);
 	diff->block_read += packed->size;
 	*row = row_unpack(packed);
-	return true;
+	return (int) packed->hash;
 }

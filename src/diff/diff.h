@@ -14,7 +14,8 @@
 
 typedef struct Diff Diff;
 
-/* Some columns of a heap.  Whoever names one has locked it, and checked the rights to it. */
+/* Some columns of a heap, all different.  Whoever names one has locked it, and checked the rights
+ * to it. */
 typedef struct Source
 {
 	Oid relid;
@@ -51,7 +52,7 @@ extern void diff_add(Diff *diff, const Row *row);
 extern void diff_scan(Diff *diff, const List *sources, const Reader *reader, void *state,
 					  Size state_size);
 extern uint64 diff_cancel(Diff *diff);
-extern bool diff_next(Diff *diff, Row *row);
+extern int diff_next(Diff *diff, Row *row);
 extern void diff_end(Diff *diff);
 
 extern void diff_work(shm_toc *toc, const Reader *reader);

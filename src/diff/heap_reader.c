@@ -14,12 +14,16 @@
 
 #include "diff/heap_reader.h"
 
+#define CACHE_LINE_BYTES 64
+#define CACHE_LINES_PREFETCHED 3
+
 /* A column of the table, up to the last that is wanted. */
 typedef struct Step
 {
 	int16 length;
 	bool by_value;
 	char alignment;
+	SqlValue *value; /* where it goes */
 } Step;
 
 struct HeapReader
@@ -30,7 +34,8 @@ struct HeapReader
 	MemoryContext scratch; /* for reading one page */
 	int nsteps;
 	Step *steps;
-	SqlValue *values; /* one for each step */
+	SqlValue values[MAX_SOURCE_COLUMNS];
+	SqlValue unwanted;
 };
 
 /* Uses the active snapshot, unless the scan is shared and has its own. */
@@ -50,48 +55,55 @@ heap_reader_begin(const Source *source, ParallelTableScanDesc shared)
 	for (int i = 0; i < source->ncolumns; i++)
 		heap->nsteps = Max(heap->nsteps, source->columns[i]);
 	heap->steps = palloc(sizeof(Step) * heap->nsteps);
-	heap->values = palloc(sizeof(SqlValue) * heap->nsteps);
 	for (int i = 0; i < heap->nsteps; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(heap->relation), i);
 
-		heap->steps[i] = (Step){column->attlen, column->attbyval, column->attalign};
+		heap->steps[i] =
+			(Step){column->attlen, column->attbyval, column->attalign, &heap->unwanted};
 	}
+	for (int i = 0; i < source->ncolumns; i++)
+		heap->steps[source->columns[i] - 1].value = &heap->values[i];
 	return heap;
 }
 
 /* Columns that were added after the row was written have their values in the catalog. */
 static inline void
-deform(HeapReader *heap, HeapTupleHeader tuple)
+deform(const HeapReader *heap, HeapTupleHeader tuple)
 {
 	const bits8 *bitmap = (tuple->t_infomask & HEAP_HASNULL) ? tuple->t_bits : NULL;
 	const char *data = (const char *) tuple + tuple->t_hoff;
 	int stored = Min(HeapTupleHeaderGetNatts(tuple), heap->nsteps);
-	SqlValue *values = heap->values;
+	const Step *step = heap->steps;
 	uintptr_t offset = 0;
 
-	for (int i = 0; i < stored; i++)
+	for (int i = 0; i < stored; i++, step++)
 	{
-		Step step = heap->steps[i];
+		SqlValue *value = step->value;
 
-		if (bitmap && att_isnull(i, bitmap))
-			values[i] = NULL_VALUE;
-		else if (step.length == -1 && VARATT_IS_SHORT(data + offset) &&
-				 !VARATT_IS_EXTERNAL(data + offset))
+		value->isnull = bitmap && att_isnull(i, bitmap);
+		if (value->isnull)
+			continue;
+		if (step->length == -1 && VARATT_IS_SHORT(data + offset) &&
+			!VARATT_IS_EXTERNAL(data + offset))
 		{
-			values[i] = value_of(PointerGetDatum(data + offset));
+			value->value = PointerGetDatum(data + offset);
 			offset += VARSIZE_SHORT(data + offset);
+			continue;
 		}
-		else
-		{
-			offset = att_align_pointer(offset, step.alignment, step.length, data + offset);
-			values[i] = value_of(fetch_att(data + offset, step.by_value, step.length));
-			offset = att_addlength_pointer(offset, step.length, data + offset);
-		}
+		offset = att_align_pointer(offset, step->alignment, step->length, data + offset);
+		value->value = fetch_att(data + offset, step->by_value, step->length);
+		offset = att_addlength_pointer(offset, step->length, data + offset);
 	}
-	for (int i = stored; unlikely(i < heap->nsteps); i++)
-		values[i].value =
-			getmissingattr(RelationGetDescr(heap->relation), i + 1, &values[i].isnull);
+	for (int i = stored; unlikely(i < heap->nsteps); i++, step++)
+		step->value->value =
+			getmissingattr(RelationGetDescr(heap->relation), i + 1, &step->value->isnull);
+}
+
+static inline HeapTupleHeader
+visible_row(HeapScanDesc scan, Page page, int row)
+{
+	return (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, scan->rs_vistuples[row]));
 }
 
 /* Reads the next page that has visible rows, and returns their number: 0 at the end. */
@@ -99,8 +111,6 @@ int
 heap_reader_page(HeapReader *heap, const Reader *reader, Diff *diff, void *state)
 {
 	HeapScanDesc scan = (HeapScanDesc) heap->scan;
-	const Source *source = heap->source;
-	SqlValue wanted[MAX_SOURCE_COLUMNS];
 	MemoryContext caller;
 	Page page;
 	int rows;
@@ -111,14 +121,16 @@ heap_reader_page(HeapReader *heap, const Reader *reader, Diff *diff, void *state
 	/* The scan's pin keeps the rows where they are. */
 	page = BufferGetPage(scan->rs_cbuf);
 	rows = (int) scan->rs_ntuples;
+	for (int row = 0; row < rows; row++)
+		for (int line = 0; line < CACHE_LINES_PREFETCHED; line++)
+			__builtin_prefetch((char *) visible_row(scan, page, row) +
+							   (Size) line * CACHE_LINE_BYTES);
+
 	caller = MemoryContextSwitchTo(heap->scratch);
 	for (int row = 0; row < rows; row++)
 	{
-		deform(heap,
-			   (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, scan->rs_vistuples[row])));
-		for (int i = 0; i < source->ncolumns; i++)
-			wanted[i] = heap->values[source->columns[i] - 1];
-		reader->read(diff, state, source->side, wanted);
+		deform(heap, visible_row(scan, page, row));
+		reader->read(diff, state, heap->source->side, heap->values);
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(heap->scratch);

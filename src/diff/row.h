@@ -12,6 +12,9 @@
 #define MAX_ROW_BYTES 16384
 #define MAX_CURRENCY_BYTES 255
 
+/* As the number of rows that a key has: more than two. */
+#define MANY_ROWS 3
+
 /* Bytes that live elsewhere.  With no data, it is SQL's NULL. */
 typedef struct Span
 {
@@ -54,7 +57,7 @@ typedef struct Row
 /* A packed row: this, an Annex if flagged, then the bytes of each span. */
 typedef struct Packed
 {
-	uint32 hash;
+	uint32 hash; /* or, once left over, how many rows its key has */
 	uint16 size; /* of it all, padded to keep the next row aligned */
 	uint16 key_length;
 	uint16 amount_length;

@@ -17,12 +17,6 @@
 #include "diff/diff.h"
 #include "diff/sorter.h"
 
-/*
- * Up to so many rows, groups come in their natural order, for people to read.
- * More are ordered by a hash first, which spares the sort their common prefixes.
- */
-#define MAX_ROWS_IN_NATURAL_ORDER 50000
-
 struct RowList
 {
 	MemoryContext context;

@@ -9,6 +9,12 @@
 
 #include "diff/row.h"
 
+/*
+ * Up to so many rows, groups come in their natural order, for people to read.
+ * More are ordered by a hash first, which spares the sort their common prefixes.
+ */
+#define MAX_ROWS_IN_NATURAL_ORDER 50000
+
 typedef struct RowList RowList;
 typedef struct Sorter Sorter;
 

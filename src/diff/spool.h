@@ -65,14 +65,15 @@ extern Size spool_next_size(SpoolCursor *cursor);
 extern Size spool_read(SpoolCursor *cursor, char *destination);
 
 static inline Packed *
-spool_reserve(Spool *spool, int partition, Size size)
+spool_reserve(Spool *spool, int partition, Size size, int rows)
 {
 	SpoolBuffer *buffer = &spool->buffers[partition];
 
 	if (unlikely((Size) (buffer->end - buffer->next) < size))
 		spool_make_room(spool, partition, size);
-	buffer->rows++;
+	buffer->rows += rows;
 	buffer->next += size;
+	__builtin_prefetch(buffer->next + 64, 1);
 	return (Packed *) (buffer->next - size);
 }
 

@@ -8,11 +8,9 @@
 #include "catalog/pg_type.h"
 #include "port/pg_bswap.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/uuid.h"
 
-#include "diff/sorter.h"
-#include "diff/tally.h"
+#include "diff/leftovers.h"
 #include "diff/user_table.h"
 
 #define UUID_TEXT_LENGTH 36
@@ -169,11 +167,16 @@ read_row(Diff *diff, void *state, Side side, const SqlValue *values)
 	const Layout *layout = state;
 	const Oid *types = layout->types[side];
 	uint64 room;
-	Row row = {side == THEIRS ? ROW_THEIRS : 0, .key = read_key(layout, side, values[KEY], &room),
-			   .amount = read_amount(values[AMOUNT], types[AMOUNT])};
+	Row row;
 
-	if (layout->has_currency)
-		row.currency = read_currency(values[CURRENCY], types[CURRENCY]);
+	/* Field by field, since an initializer would first clear it all, which is slow. */
+	row.flags = side == THEIRS ? ROW_THEIRS : 0;
+	row.scope = row.tag = 0;
+	row.key = read_key(layout, side, values[KEY], &room);
+	row.amount = read_amount(values[AMOUNT], types[AMOUNT]);
+	row.currency =
+		layout->has_currency ? read_currency(values[CURRENCY], types[CURRENCY]) : (Span){NULL};
+	row.note = row.link = (Span){NULL};
 	diff_add(diff, &row);
 }
 
@@ -214,14 +217,11 @@ open_side(Layout *layout, Side side, Oid relid, char *const *names)
 	return table;
 }
 
-/* Returns the rows that did not cancel, by key and then currency. */
-static Sorter *
-diff_tables(const UserTable *tables, Layout *layout)
+static Diff *
+read_tables(const UserTable *tables, Layout *layout)
 {
 	Diff *diff = diff_begin();
 	List *heaps = NIL;
-	Sorter *sorter;
-	Row row;
 
 	for (Side side = OURS; side <= THEIRS; side++)
 	{
@@ -232,22 +232,19 @@ diff_tables(const UserTable *tables, Layout *layout)
 		heaps = list_concat(heaps, own);
 	}
 	diff_scan(diff, heaps, &reader, layout, sizeof(Layout));
-
-	sorter = sorter_begin(diff_cancel(diff));
-	while (diff_next(diff, &row))
-	{
-		(layout->key_form == KEY_TEXT ? sorter_put_text : sorter_put_bytes)(sorter, row.key);
-		sorter_end_group(sorter);
-		sorter_put_text(sorter, row.currency);
-		sorter_add(sorter, &row);
-	}
-	diff_end(diff);
-	return sorter;
+	return diff;
 }
 
-static void
-return_item(FunctionCallInfo fcinfo, SqlValue key, const Tally *tally)
+typedef struct Output
 {
+	FunctionCallInfo fcinfo;
+	const Layout *layout;
+} Output;
+
+static void
+return_item(void *state, Span key, const Tally *tally)
+{
+	const Output *output = state;
 	Difference difference = tally_difference(tally);
 	ListCell *cell;
 
@@ -257,34 +254,10 @@ return_item(FunctionCallInfo fcinfo, SqlValue key, const Tally *tally)
 	{
 		const Sum *sum = lfirst(cell);
 
-		result_add(fcinfo, VALUES(key, string_value(difference_name(difference)),
-								  span_value(sum->currency), SUM_VALUES(sum)));
+		result_add(output->fcinfo,
+				   VALUES(key_text(output->layout, key), string_value(difference_name(difference)),
+						  span_value(sum->currency), SUM_VALUES(sum)));
 	}
-}
-
-/* Each row without a key stands alone. */
-static void
-return_differences(FunctionCallInfo fcinfo, const Layout *layout, Sorter *sorter)
-{
-	MemoryContext item =
-		AllocSetContextCreate(CurrentMemoryContext, "batchrecon item", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(item);
-	Sorted next;
-	bool more = sorter_next(sorter, &next);
-
-	while (more)
-	{
-		SqlValue key = key_text(layout, next.row.key);
-		Tally tally = {NIL};
-
-		do
-			tally_add(&tally, &next.row);
-		while ((more = sorter_next(sorter, &next)) && next.same_group && !key.isnull);
-
-		return_item(fcinfo, key, &tally);
-		MemoryContextReset(item);
-	}
-	MemoryContextSwitchTo(caller);
 }
 
 SQL_FUNCTION(batchrecon_reconcile_tables)
@@ -293,7 +266,7 @@ SQL_FUNCTION(batchrecon_reconcile_tables)
 								value_string(required(ARG(3), "amount")), value_string(ARG(4))}};
 	Layout layout = {.has_currency = !PG_ARGISNULL(4)};
 	UserTable tables[2];
-	Sorter *leftovers;
+	Diff *diff;
 
 	if (!layout.has_currency && !PG_ARGISNULL(7))
 		required(ARG(4), "with a ledger_currency, currency");
@@ -310,9 +283,9 @@ SQL_FUNCTION(batchrecon_reconcile_tables)
 		layout.key_form = KEY_UUID;
 
 	result_begin(fcinfo);
-	leftovers = diff_tables(tables, &layout);
-	return_differences(fcinfo, &layout, leftovers);
-	sorter_end(leftovers);
+	diff = read_tables(tables, &layout);
+	tally_leftovers(diff, layout.key_form == KEY_TEXT, return_item, &(Output){fcinfo, &layout});
+	diff_end(diff);
 
 	relation_close(tables[OURS].relation, NoLock);
 	relation_close(tables[THEIRS].relation, NoLock);

@@ -68,6 +68,7 @@ tally_add(Tally *tally, const Row *row)
 	return sum_add(sum_for(tally, row->currency, list_length(tally->sums) - 1), row);
 }
 
+/* For a tally with few currencies. */
 Sum *
 tally_add_out_of_turn(Tally *tally, const Row *row)
 {

@@ -58,6 +58,10 @@ user_table_add_column(UserTable *table, const char *name)
 				errmsg("column %s of relation \"%s\" does not exist", quoted(name),
 					   RelationGetRelationName(table->relation)),
 				errhint("Give the name as the catalog has it, without quotes."));
+	for (int i = 0; i < source->ncolumns; i++)
+		if (source->columns[i] == number)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("column %s is named twice", quoted(name)));
 	source->columns[source->ncolumns++] = number;
 	return getBaseType(column_at(table, source->ncolumns - 1)->atttypid);
 }

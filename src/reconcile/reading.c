@@ -122,30 +122,30 @@ status_of(const SqlValue *payment)
 }
 
 /* What the ledger should hold of a payment: the payment itself, or its return. */
-static inline Row
-expected_row(const SqlValue *payment, Status status, const Book *book, uint32 scope)
+static pg_attribute_always_inline void
+expect_row(Row *row, const SqlValue *payment, Status status, const Book *book, uint32 scope)
 {
 	bool is_return = (scope & 3) == ENTRY_RETURN;
 	TimestampTz time = value_time(payment[is_return ? RETURNED_AT : ACCEPTED_AT]);
-	Row row = {0,
-			   scope,
-			   span_of_value(payment[ID]),
-			   span_of_value(payment[AMOUNT]),
-			   span_of_value(payment[CURRENCY]),
-			   (int32) Max(time / USECS_PER_MINUTE - (time % USECS_PER_MINUTE < 0), PG_INT32_MIN),
-			   span_of_value(payment[REFERENCE]),
-			   span_of_value(payment[REFUND_OF])};
+
+	row->flags = 0;
+	row->scope = scope;
+	row->key = span_of_value(payment[ID]);
+	row->amount = span_of_value(payment[AMOUNT]);
+	row->currency = span_of_value(payment[CURRENCY]);
+	row->tag = (int32) Max(time / USECS_PER_MINUTE - (time % USECS_PER_MINUTE < 0), PG_INT32_MIN);
+	row->note = span_of_value(payment[REFERENCE]);
+	row->link = span_of_value(payment[REFUND_OF]);
 
 	if (period_has_time(&book->wanted, time))
-		row.flags |= ROW_WANTED;
+		row->flags |= ROW_WANTED;
 	if (status == STATUS_RETURNED)
-		row.flags |= ROW_RETURNED;
+		row->flags |= ROW_RETURNED;
 	if (SPAN_IS(span_of_value(payment[REASON]), REASON_PROVED_BY_LEDGER))
-		row.flags |= ROW_PROVED;
+		row->flags |= ROW_PROVED;
 	if (is_return)
-		row.amount =
+		row->amount =
 			span_of_value(pointer_value(amount_negated(DatumGetNumeric(payment[AMOUNT].value))));
-	return row;
 }
 
 static inline EntryKind
@@ -180,13 +180,12 @@ read_ours(Diff *diff, Reading *reading, int book, const SqlValue *payment)
 
 	if (status == STATUS_ACCEPTED || status == STATUS_RETURNED)
 	{
-		row =
-			expected_row(payment, status, &reading->books[book], scope_of(book, own_kind(payment)));
+		expect_row(&row, payment, status, &reading->books[book], scope_of(book, own_kind(payment)));
 		diff_add(diff, &row);
 	}
 	if (status == STATUS_RETURNED)
 	{
-		row = expected_row(payment, status, &reading->books[book], scope_of(book, ENTRY_RETURN));
+		expect_row(&row, payment, status, &reading->books[book], scope_of(book, ENTRY_RETURN));
 		diff_add(diff, &row);
 	}
 }
@@ -207,13 +206,16 @@ read_theirs(Diff *diff, Reading *reading, int book, const SqlValue *entry)
 {
 	DateADT day = DatumGetDateADT(entry[BOOKED_ON].value);
 	bool wanted = period_has_day(&reading->books[book].wanted, day);
-	Row row = {wanted ? ROW_THEIRS | ROW_WANTED : ROW_THEIRS,
-			   scope_of(book, kind_of(entry)),
-			   span_of_value(entry[ID]),
-			   span_of_value(entry[AMOUNT]),
-			   span_of_value(entry[CURRENCY]),
-			   day,
-			   span_of_value(entry[REFERENCE])};
+	Row row;
+
+	row.flags = wanted ? ROW_THEIRS | ROW_WANTED : ROW_THEIRS;
+	row.scope = scope_of(book, kind_of(entry));
+	row.key = span_of_value(entry[ID]);
+	row.amount = span_of_value(entry[AMOUNT]);
+	row.currency = span_of_value(entry[CURRENCY]);
+	row.tag = day;
+	row.note = span_of_value(entry[REFERENCE]);
+	row.link = (Span){NULL};
 
 	if (unlikely(day > reading->books[book].reach))
 		book_reaches(&reading->books[book], day);
@@ -335,9 +337,10 @@ read_candidate(Diff *diff, void *state, Side side, const SqlValue *payment)
 	status = status_of(payment);
 	for (int i = 0; i <= filter->returns; i++)
 	{
-		Row row = expected_row(payment, status, &reading->books[book],
-							   scope_of(book, i == 0 ? own_kind(payment) : ENTRY_RETURN));
+		Row row;
 
+		expect_row(&row, payment, status, &reading->books[book],
+				   scope_of(book, i == 0 ? own_kind(payment) : ENTRY_RETURN));
 		row.tag = rank_of(status);
 		diff_add(diff, &row);
 	}
@@ -378,7 +381,10 @@ read_payment(const Reader *reader, Diff *diff, Reading *reading, const Payment *
 Row
 row_of_payment(const Payment *payment, const Book *book, uint32 scope)
 {
-	return expected_row(columns_of(payment), payment->status, book, scope);
+	Row row;
+
+	expect_row(&row, columns_of(payment), payment->status, book, scope);
+	return row;
 }
 
 Countable

@@ -124,12 +124,14 @@ KEYS = [
 @pytest.mark.parametrize("seed", range(len(KEYS)))
 def test_reconcile_tables_follows_the_rules(books, seed):
     rows = 6_000 if "long" in KEYS[seed][0] else 70_000
+    changed = 0.5 if seed % 2 else 0.01  # with many differences, they are not sorted
     books.rows("SELECT setseed(%s)", seed / 100)
     for table, key, amount in zip(("sent", "booked"), KEYS[seed], ("numeric(12, 3)", "bigint"), strict=True):
         books.db.execute(f"""
             CREATE TABLE {table} AS
             SELECT CASE WHEN random() > 0.001 THEN {key} END AS key,
-                   CASE WHEN random() > 0.001 THEN i % 50000 - 100 + (random() < 0.01)::int END::{amount} AS amount,
+                   CASE WHEN random() > 0.001 THEN i % 50000 - 100 + (random() < {changed})::int END::{amount}
+                       AS amount,
                    CASE WHEN random() > 0.002 THEN 'USD' WHEN random() > 0.5 THEN 'EUR' END AS currency
               FROM generate_series(1, {rows}) i, generate_series(1, 2) copy
              WHERE random() + 0 * i < CASE copy WHEN 1 THEN 0.99 ELSE 0.01 END ORDER BY random()""")
