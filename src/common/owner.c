@@ -28,6 +28,13 @@ extension_relid(const char *name)
 	return relid;
 }
 
+/* Who an action is recorded as done by, also inside a SECURITY DEFINER function. */
+SqlValue
+acting_role(void)
+{
+	return string_value(GetUserNameFromId(GetOuterUserId(), false));
+}
+
 /* Does the caller have the right to one of our functions? */
 bool
 may_call(const char *function, int nargs, const Oid *types)

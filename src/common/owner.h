@@ -42,6 +42,7 @@ row_at(Rows rows, uint64 row)
 }
 
 extern Oid extension_relid(const char *name);
+extern SqlValue acting_role(void);
 extern bool may_call(const char *function, int nargs, const Oid *types);
 extern Rows owner_query(OwnerQuery *query, int nargs, const SqlValue *args);
 

@@ -61,12 +61,6 @@ lock_partner_ledger(const char *partner)
 	LockAcquire(&tag, ExclusiveLock, false, false);
 }
 
-SqlValue
-acting_role(void)
-{
-	return string_value(GetUserNameFromId(GetOuterUserId(), false));
-}
-
 static SqlValue
 count_value(int64 count)
 {

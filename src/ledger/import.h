@@ -8,6 +8,5 @@
 #include "common/call.h"
 
 extern void lock_partner_ledger(const char *partner);
-extern SqlValue acting_role(void);
 
 #endif

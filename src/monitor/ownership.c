@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-
 #include "common/owner.h"
 #include "errors.h"
 #include "outbox/apply.h"
@@ -107,11 +105,9 @@ SQL_FUNCTION(batchrecon_sign_off)
 	uint64 signed_off;
 
 	lock_out_runs();
-	signed_off =
-		owner_query(&close,
-					VALUES(ARG(0), ARG(1), ARG(3), time_value(clock_now()),
-						   string_value(GetUserNameFromId(GetOuterUserId(), false)), ARG(2)))
-			.count;
+	signed_off = owner_query(&close, VALUES(ARG(0), ARG(1), ARG(3), time_value(clock_now()),
+											acting_role(), ARG(2)))
+					 .count;
 	if (PG_ARGISNULL(3))
 		signed_off += sign_off_contradiction(partner, item_id);
 	if (signed_off == 0)

@@ -148,23 +148,17 @@ write_totals(StringInfo page, const Summary *run)
 		" ORDER BY 1, 2",
 		{INT8OID},
 		.stable = true};
-	static const Heading headings[] = {{"Partner", CELL_TEXT},
-									   {"Currency", CELL_WORD},
-									   {"Our items", CELL_NUMBER},
-									   {"Our sum", CELL_NUMBER},
-									   {"Ledger items", CELL_NUMBER},
-									   {"Ledger sum", CELL_NUMBER},
-									   {"In transit", CELL_NUMBER},
-									   {"Other gap", CELL_ALARM},
-									   {"Differing items", CELL_ALARM},
-									   {"Failed", CELL_NUMBER},
-									   {"Waiting", CELL_NUMBER},
-									   {"Fees and other", CELL_NUMBER},
-									   {"Booked to", CELL_WORD}};
+	static const Heading headings[] = {
+		{"Partner", CELL_TEXT},		 {"Currency", CELL_WORD},		{"Our items", CELL_NUMBER},
+		{"Our sum", CELL_NUMBER},	 {"Ledger items", CELL_NUMBER}, {"Ledger sum", CELL_NUMBER},
+		{"In transit", CELL_NUMBER}, {"Other gap", CELL_ALARM},		{"Differing items", CELL_ALARM},
+		{"Failed", CELL_NUMBER},	 {"Waiting", CELL_NUMBER},		{"Fees and other", CELL_NUMBER},
+		{"Booked to", CELL_WORD}};
 
 	write_section(page, "Both sides", headings, owner_query(&query, VALUES(run->run_id)),
 				  "Neither side has any payments yet.");
-	appendStringInfoString(page, "<p class=note>All days so far, with any differences that were signed off.</p>\n");
+	appendStringInfoString(
+		page, "<p class=note>All days so far, with any differences that were signed off.</p>\n");
 }
 
 static void

@@ -74,16 +74,20 @@ is_loose(Match *match, Row *row)
 	return true;
 }
 
+/* Has it no row under its id, and something else that a row could go by? */
+static bool
+is_unbooked(const Row *row)
+{
+	return !(row->flags & ROW_OPPOSED) && (row->note.data || row->link.data);
+}
+
 static void
 sort_out(Match *match, Leftovers *leftovers, Row *row)
 {
 	if (row_kind(row) == MESSAGE)
 		take_message(row, &match->scope, match->totals);
-	else if (row_side(row) == THEIRS && is_loose(match, row))
-		row_list_add(leftovers->loose, row);
-	else if (row_side(row) == OURS && !(row->flags & ROW_OPPOSED) &&
-			 (row->note.data || row->link.data))
-		row_list_add(leftovers->unbooked, row);
+	else if (row_side(row) == THEIRS ? is_loose(match, row) : is_unbooked(row))
+		hold_for_pairing(leftovers, row);
 	else
 		place_row(leftovers, row);
 }
@@ -92,7 +96,8 @@ static Leftovers
 cancel_by_id(Match *match)
 {
 	Diff *diff = match_read(match, NULL);
-	Leftovers leftovers = {row_list_begin(), row_list_begin(), sorter_begin(diff_cancel(diff))};
+	Leftovers leftovers = {diff_begin(), row_list_begin(), row_list_begin(),
+						   sorter_begin(diff_cancel(diff))};
 	MemoryContext caller = MemoryContextSwitchTo(match->scratch);
 	Row row;
 

@@ -65,9 +65,10 @@ struct Match
 /* The rows that did not cancel by id, as they are sorted out. */
 typedef struct Leftovers
 {
-	RowList *unbooked; /* ours, with nothing under their id */
-	RowList *loose;	   /* theirs, whose item a reference or an original may yet tell */
-	Sorter *placed;	   /* under the item that they belong to */
+	Diff *by_reference; /* first has those of the next two that have one */
+	RowList *unbooked;	/* ours, with nothing under their id */
+	RowList *loose;		/* theirs, whose item a reference or an original may yet tell */
+	Sorter *placed;		/* under the item that they belong to */
 } Leftovers;
 
 /* match.c */
@@ -77,6 +78,7 @@ extern Payment *match_payment(Match *match, const Row *row);
 extern void place_row(Leftovers *leftovers, const Row *row);
 
 /* pair.c */
+extern void hold_for_pairing(Leftovers *leftovers, Row *row);
 extern void pair_loose_rows(Match *match, Leftovers *leftovers);
 
 /* judge.c */

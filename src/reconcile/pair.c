@@ -251,51 +251,48 @@ play_round(Pairing *pairing)
 	sorter_end(rows);
 }
 
-static Row
-swap_id_and_reference(Row row)
+static void
+swap_id_and_reference(Row *row)
 {
-	Span id = row.key;
+	Span id = row->key;
 
-	row.key = row.note;
-	row.note = id;
-	return row;
+	row->key = row->note;
+	row->note = id;
 }
 
-/* Leaves the list with only the rows that the first round would not take. */
 static void
-move_to_diff(RowList **list, Diff *diff, RowList *others)
+list_row(Leftovers *leftovers, const Row *row)
 {
-	Row row;
+	row_list_add(row_side(row) == OURS ? leftovers->unbooked : leftovers->loose, row);
+}
 
-	while (row_list_next(*list, &row))
-		if (has_clue(&row, BY_REFERENCE))
-		{
-			row = swap_id_and_reference(row);
-			diff_add(diff, &row);
-		}
-		else
-			row_list_add(others, &row);
-	row_list_end(*list);
-	*list = others;
+/* Takes a loose row of theirs, or an unbooked one of ours. */
+void
+hold_for_pairing(Leftovers *leftovers, Row *row)
+{
+	if (!has_clue(row, BY_REFERENCE))
+		list_row(leftovers, row);
+	else
+	{
+		swap_id_and_reference(row);
+		diff_add(leftovers->by_reference, row);
+	}
 }
 
 /* Where a reference has one row and one payment, the engine does the first round's work faster. */
 static void
 cancel_by_reference(Leftovers *leftovers)
 {
-	Diff *diff = diff_begin();
 	Row row;
 
-	move_to_diff(&leftovers->unbooked, diff, row_list_begin());
-	move_to_diff(&leftovers->loose, diff, row_list_begin());
-	diff_cancel(diff);
-	while (diff_next(diff, &row))
+	diff_cancel(leftovers->by_reference);
+	while (diff_next(leftovers->by_reference, &row))
 	{
-		row = swap_id_and_reference(row);
+		swap_id_and_reference(&row);
 		row.flags &= ~ROW_OPPOSED;
-		row_list_add(row_side(&row) == OURS ? leftovers->unbooked : leftovers->loose, &row);
+		list_row(leftovers, &row);
 	}
-	diff_end(diff);
+	diff_end(leftovers->by_reference);
 }
 
 /* Places the list's rows under their own ids, but for those that pass the filter, if given. */
@@ -321,9 +318,9 @@ pair_loose_rows(Match *match, Leftovers *leftovers)
 	Pairing pairing = {match, leftovers};
 	Row row;
 
+	cancel_by_reference(leftovers);
 	if (row_list_count(leftovers->loose) > 0)
 	{
-		cancel_by_reference(leftovers);
 		pairing.filter = palloc0(sizeof(Filter));
 		while (row_list_next(leftovers->loose, &row))
 			filter_add(pairing.filter, &row);

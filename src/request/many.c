@@ -35,6 +35,8 @@ typedef struct Call
 	TimestampTz now;
 	char *partner;
 	int count;
+	int created;
+	int replayed;
 	SqlValue *inputs[INPUTS];
 } Call;
 
@@ -171,11 +173,18 @@ draft_item(const Call *call, int index, SqlValue payload)
 	return draft;
 }
 
+/* A call whose first key is new is seldom a repeat, so it looks first only once one has been. */
 static Reply
 request_item(Call *call, int index)
 {
-	return request_once(call->store, draft_item(call, index, input(call, PAYLOADS, index)),
-						call->now);
+	Payment *draft = draft_item(call, index, input(call, PAYLOADS, index));
+	Reply reply = call->created > 0 && call->replayed == 0
+					  ? request_expecting_new(call->store, draft, call->now)
+					  : request_once(call->store, draft, call->now);
+
+	call->created += !reply.replayed;
+	call->replayed += reply.replayed;
+	return reply;
 }
 
 static Datum

@@ -46,22 +46,30 @@ check_key_length(const char *key, const Partner *partner)
 }
 
 /*
- * Stores the draft, or replays the payment that has its key.  Looking first
- * means that a replay takes no transaction id and writes no WAL.  Rules that
- * span payments come afterwards, so that only the key's winner meets them.
+ * Stores the draft, or replays the payment that has its key.  Rules that span
+ * payments come afterwards, so that only the key's winner meets them.
  */
+Reply
+request_expecting_new(Store *store, Payment *draft, TimestampTz now)
+{
+	const Partner *partner = store_partner(store, draft->partner);
+	Payment *stored;
+
+	payment_start(draft, now);
+	stored = store_insert(store, draft);
+	if (stored)
+		return replay(store, stored, draft);
+	check_key_length(draft->key, partner);
+	return (Reply){draft};
+}
+
+/* Looking first means that a replay takes no transaction id and writes no WAL. */
 Reply
 request_once(Store *store, Payment *draft, TimestampTz now)
 {
 	Payment *stored = store_find(store, draft->key);
 
-	if (stored == NULL)
-	{
-		check_key_length(draft->key, store_partner(store, draft->partner));
-		payment_start(draft, now);
-		stored = store_insert(store, draft);
-	}
-	return stored ? replay(store, stored, draft) : (Reply){draft};
+	return stored ? replay(store, stored, draft) : request_expecting_new(store, draft, now);
 }
 
 /* For claim => true. */

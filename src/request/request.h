@@ -29,6 +29,7 @@ extern void log_replay(const char *key, const char *status);
 extern Reply replay(Store *store, Payment *stored, const Payment *draft);
 
 /* request.c */
+extern Reply request_expecting_new(Store *store, Payment *draft, TimestampTz now);
 extern Reply request_once(Store *store, Payment *draft, TimestampTz now);
 extern void claim_reply(Store *store, Reply *reply);
 extern Datum return_payment(FunctionCallInfo fcinfo, const Reply *reply);

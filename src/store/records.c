@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-
 #include "common/owner.h"
 #include "store/records.h"
 
@@ -32,11 +30,9 @@ action_record(Action action)
 		{TIMESTAMPTZOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TIMESTAMPTZOID}};
 
 	owner_query(&query,
-				VALUES(time_value(clock_now()),
-					   string_value(GetUserNameFromId(GetOuterUserId(), false)),
-					   string_value(action.name), string_value(action.partner),
-					   string_value(action.item_id), string_value(outcome_name(action.outcome)),
-					   string_value(action.note),
+				VALUES(time_value(clock_now()), acting_role(), string_value(action.name),
+					   string_value(action.partner), string_value(action.item_id),
+					   string_value(outcome_name(action.outcome)), string_value(action.note),
 					   time_value(action.outcome == OUTCOME_NONE ? NO_TIME : action.checked_at)));
 }
 

@@ -7,6 +7,7 @@ import pytest
 from harness import ROOT
 
 
+@pytest.mark.once
 @pytest.mark.skipif(not shutil.which("clang"), reason="clang is not installed")
 @pytest.mark.parametrize("parser", ["csv", "amount", "date"])
 def test_fuzz(parser):
