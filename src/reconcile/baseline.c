@@ -220,7 +220,7 @@ absorb_marker(Match *match, Closure *closure, Totals *totals, References *refere
 			  const SqlValue *marker)
 {
 	int book = book_named(match, marker[0]);
-	const char *moves = span_of_value(marker[2]).data;
+	const char *moves = VARDATA_ANY(DatumGetByteaPP(marker[2].value));
 	List *keys = value_strings(marker[1]);
 	List *old_references = value_strings(marker[3]);
 	ListCell *cell;
