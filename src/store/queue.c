@@ -17,9 +17,11 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/lock.h"
 #include "utils/fmgroids.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "store/payment_row.h"
@@ -27,9 +29,20 @@
 
 #define BOOKMARK_LIFE USECS_PER_MINUTE
 
+/* A claim that finds nothing writes no batch to keep its bookmark in, so the session keeps it. */
+typedef struct IdleBookmark
+{
+	Oid index;
+	Bookmark bookmark;
+	char partner[FLEXIBLE_ARRAY_MEMBER];
+} IdleBookmark;
+
+static List *idle_bookmarks;
+
 struct Queue
 {
 	Store *store;
+	IdleBookmark *idle;
 	SnapshotData dirty;
 	IndexScanDesc scan;
 	TupleTableSlot *slot;
@@ -49,6 +62,36 @@ others_are_writing(Relation index)
 	return holders > 0;
 }
 
+static IdleBookmark *
+idle_bookmark(Relation index, const char *partner)
+{
+	IdleBookmark *idle;
+	MemoryContext caller;
+	ListCell *cell;
+
+	foreach (cell, idle_bookmarks)
+	{
+		idle = lfirst(cell);
+		if (idle->index == RelationGetRelid(index) && strcmp(idle->partner, partner) == 0)
+			return idle;
+	}
+
+	caller = MemoryContextSwitchTo(TopMemoryContext);
+	idle = palloc(sizeof(IdleBookmark) + strlen(partner) + 1);
+	idle->index = RelationGetRelid(index);
+	idle->bookmark = NO_BOOKMARK;
+	strlcpy(idle->partner, partner, strlen(partner) + 1);
+	idle_bookmarks = lappend(idle_bookmarks, idle);
+	MemoryContextSwitchTo(caller);
+	return idle;
+}
+
+static bool
+still_holds(Bookmark bookmark, TimestampTz now)
+{
+	return bookmark.expires > now && bookmark.from <= now;
+}
+
 /* Scans what is due at "now", which the caller read after it opened the store. */
 Queue *
 queue_begin(Store *store, const char *partner, TimestampTz now, Bookmark start)
@@ -56,7 +99,10 @@ queue_begin(Store *store, const char *partner, TimestampTz now, Bookmark start)
 	Queue *queue = palloc0(sizeof(Queue));
 	ScanKeyData range[3];
 
-	if (start.expires <= now || start.from > now)
+	queue->idle = idle_bookmark(store->queue_index, partner);
+	if (!still_holds(start, now))
+		start = queue->idle->bookmark;
+	if (!still_holds(start, now))
 		start = (Bookmark){NO_TIME, now + BOOKMARK_LIFE};
 
 	queue->store = store;
@@ -116,6 +162,8 @@ queue_next(Queue *queue)
 			return payment;
 		queue->bookmark_stays = true;
 	}
+	if (!queue->bookmark_stays)
+		queue->bookmark.from = queue->now;
 	return NULL;
 }
 
@@ -133,6 +181,10 @@ queue_leave(Queue *queue, const Payment *payment)
 Bookmark
 queue_end(Queue *queue)
 {
+	/* A transaction that has written nothing has seen nothing that a rollback could undo. */
+	if (!TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		queue->idle->bookmark = queue->bookmark;
+
 	index_endscan(queue->scan);
 	ExecDropSingleTupleTableSlot(queue->slot);
 	return queue->bookmark;

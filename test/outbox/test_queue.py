@@ -30,6 +30,13 @@ def test_claims_stay_cheap_behind_an_old_snapshot(connect, db):
             assert db.execute(SEND, [10_000]).rowcount == 10_000
         assert claim_cost(db) <= at_first + 300
 
+        # So does polling an empty queue, long after the last batch.
+        db.execute(SEND, [10_000])
+        db.execute("SELECT set_config('batchrecon.test_clock', extract(epoch FROM now() + '2 min')::text, false)")
+        assert claim_cost(db) <= at_first
+        db.execute(REQUEST_MANY, ["late", 3])
+        assert db.execute(SEND, [10]).rowcount == 3
+
 
 def test_one_result_costs_no_more_in_a_large_batch(db):
     costs = []
