@@ -11,6 +11,8 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
+#include "lib/hyperloglog.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
@@ -23,6 +25,9 @@
 #define ARENA_START sizeof(int)
 
 #define FIRST_ARENA_SIZE 8192
+
+/* Counts keys to within a few percent. */
+#define KEY_COUNTER_BITS 10
 
 typedef struct Key
 {
@@ -231,11 +236,11 @@ share_of(const Packed *row, uint32 shares)
 	return (uint32) (((uint64) (uint32) (row->hash << PARTITION_BITS) * shares) >> 32);
 }
 
-static void
-take_block(Canceller *canceller, SpoolCursor *cursor, Size room, uint32 share, uint32 shares)
+/* Reads the cursor's block in behind the rows that are kept.  Returns where it ends. */
+static const char *
+read_block(Canceller *canceller, SpoolCursor *cursor, Size room)
 {
-	const char *next;
-	const char *end;
+	char *start;
 
 	if (canceller->arena_used + room > canceller->arena_size)
 	{
@@ -243,8 +248,16 @@ take_block(Canceller *canceller, SpoolCursor *cursor, Size room, uint32 share, u
 		canceller->arena = repalloc(canceller->arena, canceller->arena_size);
 	}
 
-	next = canceller->arena + canceller->arena_used;
-	end = next + spool_read(cursor, canceller->arena + canceller->arena_used);
+	start = canceller->arena + canceller->arena_used;
+	return start + spool_read(cursor, start);
+}
+
+static void
+take_block(Canceller *canceller, SpoolCursor *cursor, Size room, uint32 share, uint32 shares)
+{
+	const char *end = read_block(canceller, cursor, room);
+	const char *next = canceller->arena + canceller->arena_used;
+
 	while (next < end)
 	{
 		const Packed *row = (const Packed *) next;
@@ -276,16 +289,58 @@ cancel_share(Canceller *canceller, int partition, uint64 rows, uint32 share, uin
 			leave_key_over(canceller, &canceller->keys[i]);
 }
 
+static uint32
+shares_for(const Canceller *canceller, uint64 rows, uint64 bytes)
+{
+	return (uint32) ((bytes / 2 * 3 + rows * 3 * sizeof(Key)) / canceller->memory) + 1;
+}
+
+/* Lowers a partition's rows and bytes to those that will be held: two rows for each key. */
+static void
+discount_crowds(Canceller *canceller, int partition, uint64 *rows, uint64 *bytes)
+{
+	SpoolCursor cursor = spool_open(canceller->spool, partition);
+	hyperLogLogState keys;
+	uint64 largest = 0;
+	Size room;
+
+	initHyperLogLog(&keys, KEY_COUNTER_BITS);
+	canceller->arena_used = ARENA_START;
+	while ((room = spool_next_size(&cursor)) > 0)
+	{
+		const char *end = read_block(canceller, &cursor, room);
+		const char *next = canceller->arena + canceller->arena_used;
+
+		CHECK_FOR_INTERRUPTS();
+		while (next < end)
+		{
+			const Packed *row = (const Packed *) next;
+
+			next += row->size;
+			largest = Max(largest, row->size);
+			addHyperLogLog(&keys, murmurhash32(row->hash));
+		}
+	}
+
+	*rows = Min(*rows, 2 * ((uint64) estimateHyperLogLog(&keys) + 1));
+	*bytes = Min(*bytes, *rows * largest);
+	freeHyperLogLog(&keys);
+}
+
 /* Returns the bytes that the partition held. */
 uint64
 cancel_partition(Canceller *canceller, int partition)
 {
 	uint64 rows;
 	uint64 bytes;
+	uint64 held;
 	uint32 shares;
 
 	spool_measure(canceller->spool, partition, &rows, &bytes);
-	shares = (uint32) ((bytes / 2 * 3 + rows * 3 * sizeof(Key)) / canceller->memory) + 1;
+	held = bytes;
+	if (shares_for(canceller, rows, bytes) > 2)
+		discount_crowds(canceller, partition, &rows, &held);
+	shares = shares_for(canceller, rows, held);
 	for (uint32 share = 0; rows > 0 && share < shares; share++)
 		cancel_share(canceller, partition, rows / shares, share, shares);
 	return bytes;

@@ -123,3 +123,17 @@ def test_a_million_rows_under_one_reference(cluster, database, books):
         watcher.join()
         db.execute("SELECT 1")
         assert not list((cluster.data / "base/pgsql_tmp").iterdir())
+
+
+def test_rows_under_one_key_are_read_back_a_fixed_number_of_times(books):
+    def bytes_read():
+        return int(re.search(r"rchar: (\d+)", Path(f"/proc/{books.db.info.backend_pid}/io").read_text())[1])
+
+    rows, width = 100_000, 600
+    books.db.execute(f"""
+        SET batchrecon.diff_memory = '32MB'; SET max_parallel_workers_per_gather = 0;
+        CREATE TABLE sent AS SELECT i::text AS item_id, 1 AS amount FROM generate_series(1, 1000) i;
+        CREATE VIEW booked AS TABLE sent UNION ALL SELECT repeat('x', {width}), 1 FROM generate_series(1, {rows})""")
+    before = bytes_read()
+    assert books.rows("SELECT ledger_count FROM reconcile_tables('sent', 'booked')") == [(rows,)]
+    assert bytes_read() - before < 5 * rows * width
