@@ -5,8 +5,10 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/snapmgr.h"
 
 #include "common/owner.h"
+#include "reconcile/run.h"
 #include "store/partners.h"
 
 #define HEADER \
@@ -50,7 +52,9 @@ SQL_FUNCTION(batchrecon_leftovers_csv)
 
 	if (!PG_ARGISNULL(0))
 		partner_get(value_string(ARG(0)));
+	push_fresh_snapshot();
 	rows = owner_query(&leftovers, VALUES(ARG(0)));
+	PopActiveSnapshot();
 
 	initStringInfo(&csv);
 	appendStringInfoString(&csv, HEADER);

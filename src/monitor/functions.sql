@@ -13,11 +13,11 @@ COMMENT ON FUNCTION batchrecon.sign_off IS
     'Accepts an item''s differences until their facts change, and any contradiction on a finished payment.';
 
 CREATE FUNCTION batchrecon.reconciliation_report(run_id bigint DEFAULT NULL) RETURNS text
-    LANGUAGE c STABLE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_reconciliation_report';
+    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_reconciliation_report';
 COMMENT ON FUNCTION batchrecon.reconciliation_report IS 'One self-contained HTML page on a run, by default the last.';
 
 CREATE FUNCTION batchrecon.leftovers_csv(partner text DEFAULT NULL) RETURNS text
-    LANGUAGE c STABLE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_leftovers_csv';
+    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_leftovers_csv';
 COMMENT ON FUNCTION batchrecon.leftovers_csv IS 'work_items as CSV in which no cell can become a formula.';
 
 CREATE FUNCTION batchrecon.purge_history(

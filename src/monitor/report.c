@@ -7,7 +7,10 @@
  */
 #include "postgres.h"
 
+#include "utils/snapmgr.h"
+
 #include "monitor/html.h"
+#include "reconcile/run.h"
 
 #define MAX_LISTED "200"
 
@@ -259,9 +262,11 @@ write_leftovers(StringInfo page, const Summary *run)
 
 SQL_FUNCTION(batchrecon_reconciliation_report)
 {
-	Summary run = summarize(ARG(0));
+	Summary run;
 	StringInfoData page;
 
+	push_fresh_snapshot();
+	run = summarize(ARG(0));
 	initStringInfo(&page);
 	appendStringInfoString(&page, head);
 	write_header(&page, &run);
@@ -270,5 +275,6 @@ SQL_FUNCTION(batchrecon_reconciliation_report)
 	write_chart(&page, &run);
 	write_leftovers(&page, &run);
 	appendStringInfoString(&page, "</body>\n</html>");
+	PopActiveSnapshot();
 	PG_RETURN_TEXT_P(cstring_to_text_with_len(page.data, page.len));
 }

@@ -50,6 +50,14 @@ lock_out_runs(void)
 	LockRelationOid(extension_relid("runs"), ShareRowExclusiveLock);
 }
 
+/* One snapshot for many queries, which sees a run made earlier in the same statement.  Pop it. */
+void
+push_fresh_snapshot(void)
+{
+	CommandCounterIncrement();
+	PushCopiedSnapshot(GetTransactionSnapshot());
+}
+
 /* A snapshot from before the last run would bring back what that closed. */
 static void
 check_snapshot_is_current(void)
@@ -129,8 +137,7 @@ make_pass(SqlValue partner)
 {
 	Pass *pass = palloc0(sizeof(Pass));
 
-	CommandCounterIncrement();
-	PushCopiedSnapshot(GetTransactionSnapshot());
+	push_fresh_snapshot();
 	pass->context = CurrentMemoryContext;
 	pass->match = (Match){scope_create(partner, NULL_VALUE, NULL_VALUE),
 						  totals_create(CurrentMemoryContext), keep_finding, .report_state = pass};
@@ -209,6 +216,10 @@ SQL_FUNCTION(batchrecon_run_reconciliation)
 	result_begin(fcinfo);
 	lock_out_runs();
 	check_snapshot_is_current();
+
+	/* To a snapshot taken before waiting here, a table that was reloaded would look empty. */
+	LockRelationOid(extension_relid("payment_requests"), AccessShareLock);
+	LockRelationOid(extension_relid("ledger_entries"), AccessShareLock);
 
 	pass = make_pass(ARG(0));
 	if (pass->proved)

@@ -6,5 +6,6 @@
 #define BATCHRECON_RUN_H
 
 extern void lock_out_runs(void);
+extern void push_fresh_snapshot(void);
 
 #endif

@@ -126,3 +126,12 @@ def test_no_cell_of_the_csv_is_a_formula(books, delimiter):
     if delimiter == ",":
         assert rows[0][-1] == "owner" and {row[6] for row in rows[1:]} == {"-5"}
         assert sorted(row[1].replace("'", "") for row in rows[1:]) == sorted(ids)
+
+
+def test_the_report_and_the_csv_see_a_run_of_the_same_statement(books):
+    books.book("stranger", 1, MONDAY)
+    [(page, leftovers)] = books.rows(
+        "SELECT reconciliation_report(run_id), leftovers_csv(partner) FROM run_reconciliation()"
+    )
+    assert "1 difference is open" in page
+    assert "stranger" in leftovers
