@@ -30,6 +30,9 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = 'older_than must be an interval that is not negative';
     END IF;
 
+    -- Before any payment, as sign_off() takes them.
+    LOCK batchrecon.runs IN SHARE ROW EXCLUSIVE MODE;
+
     -- A payment that somebody holds is in use, and is left for the next purge.
     UPDATE batchrecon.payment_requests
        SET payload = NULL, payload_digest = batchrecon.payload_digest(payload)
@@ -53,7 +56,6 @@ BEGIN
     GET DIAGNOSTICS retries = ROW_COUNT;
 
     -- Markers pile up for a partner that is never run. Its first run needs none.
-    LOCK batchrecon.runs IN SHARE ROW EXCLUSIVE MODE;
     IF current_setting('transaction_isolation') = 'read committed' THEN
         DELETE FROM batchrecon.changed_payments WHERE partner NOT IN (SELECT partner FROM batchrecon.baselines);
         DELETE FROM batchrecon.changed_entries WHERE partner NOT IN (SELECT partner FROM batchrecon.baselines);

@@ -12,13 +12,16 @@
 
 /*
  * The open discrepancies that $1, $2 and $3 name: by discrepancy_id, or else by
- * item_id or, for those that have none, by the partner's reference.
+ * item_id or, for those that have none, by the partner's reference.  Each part
+ * fits only one index, so that no plan reads all of a partner's for every call.
  */
+#define STANDING \
+	"SELECT discrepancy_id FROM batchrecon.differences WHERE $3 IS NULL AND standing AND partner = $1"
 #define NAMED_DISCREPANCIES \
-	" WHERE standing AND closed_at IS NULL AND partner = $1" \
-	" AND (item_id = $2 AND ($3 IS NULL OR discrepancy_id = $3)" \
-	" OR item_id IS NULL AND (discrepancy_id = $3 OR $3 IS NULL AND partner_reference = $2)" \
-	" OR $2 IS NULL AND discrepancy_id = $3)"
+	" WHERE discrepancy_id = ANY (ARRAY(SELECT $3" \
+	" UNION ALL " STANDING " AND item_id = $2" \
+	" UNION ALL " STANDING " AND item_id IS NULL AND partner_reference = $2))" \
+	" AND closed_at IS NULL AND partner = $1 AND (item_id = $2) IS NOT FALSE"
 
 static char *
 partner_argument(SqlValue partner, SqlValue item_id, SqlValue discrepancy_id)

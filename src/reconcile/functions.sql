@@ -37,7 +37,8 @@ RETURNS SETOF batchrecon.runs LANGUAGE sql VOLATILE SET search_path = pg_catalog
                d.closed_at IS NOT NULL AS signed_off,
                (f.outbox_count, f.outbox_amount, f.ledger_count, f.ledger_amount, f.status, f.booked_on)
                    IS DISTINCT FROM
-               (d.outbox_count, d.outbox_amount, d.ledger_count, d.ledger_amount, d.status, d.booked_on) AS changed
+               (d.outbox_count, d.outbox_amount, d.ledger_count, d.ledger_amount, d.status, d.booked_on) AS changed,
+               (f.due_on, f.partner_reference) IS DISTINCT FROM (d.due_on, d.partner_reference) AS redescribed
           FROM found f
           FULL JOIN (SELECT * FROM batchrecon.differences WHERE standing AND partner = ANY (partners)) d
             ON (f.partner, f.identity) = (d.partner, d.identity)
@@ -53,10 +54,12 @@ RETURNS SETOF batchrecon.runs LANGUAGE sql VOLATILE SET search_path = pg_catalog
          WHERE d.discrepancy_id = j.discrepancy_id AND (j.ends OR j.closes)
     ), revised AS (
         UPDATE batchrecon.differences d
-           SET (outbox_count, outbox_amount, ledger_count, ledger_amount, status, booked_on) =
-               (j.outbox_count, j.outbox_amount, j.ledger_count, j.ledger_amount, j.status, j.booked_on)
+           SET (outbox_count, outbox_amount, ledger_count, ledger_amount, status, booked_on,
+                due_on, partner_reference) =
+               (j.outbox_count, j.outbox_amount, j.ledger_count, j.ledger_amount, j.status, j.booked_on,
+                j.due_on, j.partner_reference)
           FROM judged j
-         WHERE d.discrepancy_id = j.discrepancy_id AND j.changed AND NOT j.ends
+         WHERE d.discrepancy_id = j.discrepancy_id AND (j.changed OR j.redescribed) AND NOT (j.ends OR j.closes)
     ), opened AS (
         INSERT INTO batchrecon.differences
                (partner, item_id, kind, currency, outbox_count, outbox_amount, ledger_count, ledger_amount, status,

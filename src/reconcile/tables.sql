@@ -76,7 +76,7 @@ CREATE TABLE batchrecon.differences (
     owner          text,
     due            timestamptz
 );
-CREATE INDEX differences_standing ON batchrecon.differences (partner, item_id) WHERE standing;
+CREATE INDEX differences_standing ON batchrecon.differences (partner, item_id, partner_reference) WHERE standing;
 CREATE INDEX differences_closed ON batchrecon.differences (closed_run) WHERE closed_run IS NOT NULL;
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.differences', '');
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.differences_discrepancy_id_seq', '');
