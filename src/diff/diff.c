@@ -368,6 +368,7 @@ diff_scan(Diff *diff, const List *sources, const Reader *reader, void *state, Si
 
 		job->sources[i] = *(const Source *) list_nth(sources, i);
 		relation = table_open(job->sources[i].relid, NoLock);
+		heap_check_not_rewritten(relation);
 		bytes += (uint64) RelationGetNumberOfBlocks(relation) * BLCKSZ;
 		shareable &= !RelationUsesLocalBuffers(relation);
 		table_close(relation, NoLock);

@@ -4,6 +4,7 @@ import datetime as dt
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from reconcile.books import MONDAY, Books
@@ -70,6 +71,22 @@ def test_a_run_that_waits_for_a_reload_sees_the_new_rows(cluster, database, book
             run = start_until_blocked(pool, books, Books(db), "SELECT opened FROM run_reconciliation()")
         assert run.result() == [(0,)]
     assert books.rows("SELECT balanced FROM reconciliation_runs") == [(True,)]
+
+
+@pytest.mark.parametrize("call", ["reconcile()", "reconcile_totals()", "reconcile_tables('sent', 'ledger_entries')"])
+def test_a_table_reloaded_since_the_snapshot_is_not_taken_for_empty(cluster, database, books, call):
+    books.db.execute("CREATE TABLE sent (item_id text, amount numeric)")
+    books.book("stranger", 1, MONDAY)
+    with cluster.connect(database) as db, ThreadPoolExecutor() as pool:
+        other = Books(db)
+        with books.db.transaction():
+            books.db.execute("TRUNCATE ledger_entries")
+            books.book("stranger", 1, MONDAY)
+            assert books.rows(f"SELECT FROM {call}") == [()]
+            waiting = start_until_blocked(pool, books, other, f"SELECT FROM {call}")
+        with pytest.raises(psycopg.errors.SerializationFailure):
+            waiting.result()
+        assert other.rows(f"SELECT FROM {call}") == [()]
 
 
 def test_a_purge_does_not_deadlock_with_sign_offs(cluster, database, books):
