@@ -8,6 +8,16 @@
 #include "utils/fmgrprotos.h"
 #include "utils/numeric.h"
 
+/* Far beyond any money, and short enough that every amount and sum can be reconciled. */
+#define MAX_AMOUNT_LENGTH 1000
+
+static inline bool
+amount_is_too_long(Numeric amount)
+{
+	return strlen(DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(amount)))) >
+		   MAX_AMOUNT_LENGTH;
+}
+
 static inline int
 amount_compare(Numeric a, Numeric b)
 {

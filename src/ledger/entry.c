@@ -12,6 +12,7 @@
 #include "utils/hsearch.h"
 
 #include "ledger/entry.h"
+#include "ledger/reading.h"
 #include "store/partners.h"
 
 #define PARTNER_NAME_SIZE 256
@@ -108,6 +109,26 @@ check_finite(const SqlValue *row)
 }
 
 static void
+check_length(SqlValue cell, const char *column, int most)
+{
+	if (!cell.isnull && (int) VARSIZE_ANY_EXHDR(DatumGetTextPP(cell.value)) > most)
+		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+				errmsg("%s must be at most %d bytes long", column, most));
+}
+
+/* One row that could not be reconciled would stop every reconciliation of its partner. */
+static void
+check_sizes(const SqlValue *row)
+{
+	check_length(row[ENTRIES_ITEM_ID], "item_id", MAX_ID_BYTES);
+	check_length(row[ENTRIES_PARTNER_REFERENCE], "partner_reference", MAX_ID_BYTES);
+	check_length(row[ENTRIES_CURRENCY], "currency", CURRENCY_SIZE - 1);
+	if (amount_is_too_long(DatumGetNumeric(row[ENTRIES_AMOUNT].value)))
+		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+				errmsg("amount must be at most %d characters long", MAX_AMOUNT_LENGTH));
+}
+
+static void
 complete_row(SqlValue *row)
 {
 	char *currency = value_string(required(null_if_empty(row[ENTRIES_CURRENCY]), "currency"));
@@ -116,6 +137,7 @@ complete_row(SqlValue *row)
 	required(row[ENTRIES_AMOUNT], "amount");
 	required(row[ENTRIES_BOOKED_ON], "booked_on");
 	check_finite(row);
+	check_sizes(row);
 
 	row[ENTRIES_ITEM_ID] = null_if_empty(row[ENTRIES_ITEM_ID]);
 	row[ENTRIES_PARTNER_REFERENCE] = null_if_empty(row[ENTRIES_PARTNER_REFERENCE]);

@@ -55,6 +55,8 @@ amount_argument(SqlValue amount, const char *key)
 	number = DatumGetNumeric(amount.value);
 	if (numeric_is_nan(number) || numeric_is_inf(number) || amount_sign(number) <= 0)
 		refuse(key, "amount", "be positive and finite");
+	if (amount_is_too_long(number))
+		refuse(key, "amount", "be at most " CppAsString2(MAX_AMOUNT_LENGTH) " characters long");
 	return number;
 }
 
