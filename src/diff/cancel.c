@@ -180,7 +180,7 @@ leave_key_over(Canceller *canceller, const Key *key)
 static void
 clear_keys(Canceller *canceller, uint32 slots)
 {
-	if (slots > canceller->key_slots)
+	if (canceller->keys == NULL || slots > canceller->key_slots)
 	{
 		if (canceller->keys)
 			pfree(canceller->keys);
@@ -198,7 +198,6 @@ grow_keys(Canceller *canceller)
 	uint32 old_slots = canceller->mask + 1;
 
 	canceller->keys = NULL;
-	canceller->key_slots = 0;
 	clear_keys(canceller, old_slots * 2);
 	for (uint32 i = 0; i < old_slots; i++)
 		if (old[i].first != NO_ROW)

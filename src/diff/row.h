@@ -114,7 +114,7 @@ span_string(Span span)
 static inline bool
 span_equal(Span a, Span b)
 {
-	return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+	return a.length == b.length && (!a.data || !b.data || memcmp(a.data, b.data, a.length) == 0);
 }
 
 /* In the order of the "C" collation. */

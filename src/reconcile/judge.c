@@ -206,15 +206,43 @@ count_sum(Totals *totals, const Case *item, const Part *part, const Sum *sum)
 		totals_add(totals, item->book, sum->currency, BUCKET_DIFFERENCES, 1, NULL);
 }
 
-/* Any of its days chooses an item.  But what agrees, and is older than reconcile_from, is left
- * alone. */
 static bool
-is_chosen(const Case *item, const Part *part)
+has_wanted_day(const Part *part)
 {
-	if (part->difference == NO_DIFFERENCE &&
-		part->our_day < item->calendar->partner->reconcile_from)
-		return false;
 	return ((part->flags[OURS] | part->flags[THEIRS]) & ROW_WANTED) != 0;
+}
+
+/* A payment and its return are one item, even if one of the two has cancelled. */
+static bool
+item_has_wanted_day(Match *match, const Case *item)
+{
+	const Period *wanted = &match->scope.books[item->book].wanted;
+	const Payment *payment = item->payment;
+	uint8 our_flags = 0;
+
+	for (EntryKind kind = 0; kind < COMPARED_KINDS; kind++)
+	{
+		if (has_wanted_day(&item->parts[kind]))
+			return true;
+		our_flags |= item->parts[kind].flags[OURS];
+	}
+	if (payment == NULL && (our_flags & ROW_RETURNED))
+		payment = lookup_payment(match->lookup, item->calendar->partner->name, item->item_id);
+	return payment && (period_has_time(wanted, payment->accepted_at) ||
+					   period_has_time(wanted, payment->returned_at));
+}
+
+/* Any of an item's days chooses all of its differences, but for those before reconcile_from. */
+static bool
+is_chosen(Match *match, const Case *item, const Part *part)
+{
+	DateADT from = item->calendar->partner->reconcile_from;
+
+	if (part->difference == NO_DIFFERENCE)
+		return part->our_day >= from && has_wanted_day(part);
+	return ((part->has[OURS] && part->our_day >= from) ||
+			(part->has[THEIRS] && part->booked_on >= from)) &&
+		   item_has_wanted_day(match, item);
 }
 
 static void
@@ -247,7 +275,7 @@ judge_case(Match *match, Case *item)
 
 		part->difference =
 			kind == ENTRY_RETURN ? judge_return(item) : judge_payment(match, item, kind);
-		if (is_chosen(item, part))
+		if (is_chosen(match, item, part))
 			report_part(match, item, kind);
 	}
 }

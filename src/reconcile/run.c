@@ -32,6 +32,13 @@ static const Column finding_columns[] = {
 static Table finding_table = {"last_findings", finding_columns, lengthof(finding_columns),
 							  .written_whole = true};
 
+/* The items in transit whose ledger is late. */
+typedef struct Overdue
+{
+	int64 count;
+	DateADT first_due;
+} Overdue;
+
 /* One look at the books, with one snapshot. */
 typedef struct Pass
 {
@@ -39,8 +46,8 @@ typedef struct Pass
 	MemoryContext context;
 	Relation findings;
 	TupleTableSlot *slot;
-	DateADT *first_due; /* of each partner's items in transit */
-	List *proved;		/* of keys */
+	Overdue *overdue; /* for each partner */
+	List *proved;	  /* of keys */
 } Pass;
 
 /* Runs take turns, and so do those who change what a run keeps.  Nobody else wants this lock. */
@@ -87,8 +94,14 @@ keep_finding(Match *match, const Finding *finding)
 	Pass *pass = match->report_state;
 
 	write_finding(pass, VALUES(FINDING_VALUES(match, finding)));
-	if (finding->difference == IN_TRANSIT && finding->entry_kind != ENTRY_RETURN)
-		pass->first_due[finding->book] = Min(pass->first_due[finding->book], finding->due_on);
+	if (finding->difference == IN_TRANSIT && finding->entry_kind != ENTRY_RETURN &&
+		match->scope.books[finding->book].today > add_weekdays(finding->due_on, LEDGER_GRACE_DAYS))
+	{
+		Overdue *overdue = &pass->overdue[finding->book];
+
+		if (overdue->count++ == 0 || finding->due_on < overdue->first_due)
+			overdue->first_due = finding->due_on;
+	}
 	if (finding->proves_payment)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(pass->context);
@@ -98,15 +111,16 @@ keep_finding(Match *match, const Finding *finding)
 	}
 }
 
-/* However many items wait for it, a late ledger is one finding. */
+/* However many items wait for it, a late ledger is one finding.  More of them undo a sign-off. */
 static void
-keep_if_overdue(Pass *pass, const Book *book, DateADT first_due)
+keep_if_overdue(Pass *pass, const Book *book, Overdue overdue)
 {
-	if (first_due != DATEVAL_NOEND && book->today > add_weekdays(first_due, LEDGER_GRACE_DAYS))
+	if (overdue.count > 0)
 		write_finding(pass, VALUES(string_value(book->partner), NULL_VALUE,
-								   string_value("ledger_overdue"), NULL_VALUE, NULL_VALUE,
-								   NULL_VALUE, NULL_VALUE, NULL_VALUE, NULL_VALUE, NULL_VALUE,
-								   NULL_VALUE, day_value(book->reach), day_value(first_due)));
+								   string_value("ledger_overdue"), NULL_VALUE,
+								   value_of(Int64GetDatum(overdue.count)), NULL_VALUE, NULL_VALUE,
+								   NULL_VALUE, NULL_VALUE, NULL_VALUE, NULL_VALUE,
+								   day_value(book->reach), day_value(overdue.first_due)));
 }
 
 /* Replaces the partners' last_findings. */
@@ -120,13 +134,11 @@ find_differences(Pass *pass)
 	owner_query(&forget, VALUES(scope_names(scope)));
 	pass->findings = table_open_ours(&finding_table, RowExclusiveLock);
 	pass->slot = MakeSingleTupleTableSlot(RelationGetDescr(pass->findings), &TTSOpsVirtual);
-	pass->first_due = palloc(sizeof(DateADT) * scope->count);
-	for (int i = 0; i < scope->count; i++)
-		pass->first_due[i] = DATEVAL_NOEND;
+	pass->overdue = palloc0(sizeof(Overdue) * scope->count);
 
 	match_books(&pass->match);
 	for (int i = 0; i < scope->count; i++)
-		keep_if_overdue(pass, &scope->books[i], pass->first_due[i]);
+		keep_if_overdue(pass, &scope->books[i], pass->overdue[i]);
 
 	ExecDropSingleTupleTableSlot(pass->slot);
 	table_close(pass->findings, NoLock);

@@ -47,7 +47,7 @@ typedef struct Scope
 static inline bool
 period_has_time(const Period *period, TimestampTz time)
 {
-	return time >= period->start && time < period->end;
+	return time >= period->start && time < period->end && time != NO_TIME;
 }
 
 static inline bool

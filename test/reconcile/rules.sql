@@ -35,7 +35,8 @@ WITH payments AS (
       FROM sides GROUP BY 1, 2, 3, 4, 5
 ), items AS (
     SELECT s.*, sum(outbox_count) OVER item AS ours, sum(ledger_count) OVER item AS theirs,
-           sum(entries) OVER item AS all_entries, bool_or(wanted) OVER item AS chosen,
+           sum(entries) OVER item AS all_entries,
+           bool_or(wanted) OVER (PARTITION BY s.partner, item_id, alone) AS chosen,
            count(*) FILTER (WHERE (outbox_count, ledger_count, ledger_amount) <> (0, 0, 0)) OVER item AS currencies,
            p.own_kind,
            (SELECT max(booked_on) FROM ledger_entries l

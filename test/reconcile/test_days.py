@@ -192,3 +192,17 @@ def test_a_partner_that_books_late_in_another_time_zone(books, lost):
     # Friday's payment is due in Tuesday's file, which comes on Wednesday.
     assert opened == ([lost + dt.timedelta(days=5)] if lost else [])
     assert books.open_discrepancies() == ([(f"last-{lost}", "missing_in_ledger")] if lost else [])
+
+
+def test_a_signed_off_late_ledger_comes_back_when_more_items_wait(books):
+    for day in DAYS[:2]:
+        books.at(day)
+        books.pay(f"paid-{day}", 10)
+    books.at(DAYS[2])
+    books.run()
+    books.rows(SIGN_ONE_OFF)
+    assert books.run() == {"acme": (0, 0, 1, True)}
+
+    books.at(DAYS[3])
+    assert books.run() == {"acme": (1, 0, 0, False)}
+    assert books.rows("SELECT kind, outbox_count FROM discrepancies WHERE closed_at IS NULL") == [("ledger_overdue", 2)]

@@ -47,7 +47,8 @@ def make_books(books, dice):
         if outcome in ("accepted", "returned") or dice.random() < 0.5:
             book_somehow(books, dice, partner, key, reference, "payment", amount, currency, day)
         if outcome == "returned" or dice.random() < 0.05:
-            book_somehow(books, dice, partner, key, reference, "return", -amount, currency, day)
+            later = day + dt.timedelta(days=dice.randint(0, 5))
+            book_somehow(books, dice, partner, key, reference, "return", -amount, currency, later)
             if dice.random() < 0.3:
                 books.book(key, amount, day, currency, "return", partner=partner)
         if outcome == "accepted" and dice.random() < 0.2:

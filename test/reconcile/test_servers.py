@@ -66,8 +66,9 @@ def test_partitions_on_two_other_servers(installation, books):
 
 @pytest.mark.parametrize("locale", ["C", "ICU"])
 def test_keys_are_compared_byte_for_byte(cluster, locale):
-    if locale == "ICU" and cluster.installation.major < 15:
-        pytest.skip("a database can use ICU from PostgreSQL 15 on")
+    server = cluster.installation
+    if locale == "ICU" and (server.major < 15 or "--without-icu" in server.config("configure")):
+        pytest.skip("this server's databases cannot use ICU")
     cluster.create_database(
         name := f"keys_{locale.lower()}", "TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'ko'" * (locale == "ICU")
     )
