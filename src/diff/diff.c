@@ -9,45 +9,17 @@
  */
 #include "postgres.h"
 
-#include "access/parallel.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "optimizer/cost.h"
-#include "optimizer/paths.h"
 #include "storage/bufmgr.h"
 #include "utils/memutils.h"
-#include "utils/snapmgr.h"
 
 #include "diff/cancel.h"
 #include "diff/diff.h"
 #include "diff/heap_reader.h"
+#include "diff/job.h"
 #include "diff/progress.h"
-
-/* Small enough that the buffers of all partitions stay in the cache. */
-#define SHARED_BLOCK_SIZE (32 * 1024)
-
-/* Entries in the workers' table of contents.  Each source's scan follows the last. */
-enum
-{
-	TOC_JOB = 1,
-	TOC_STATE,
-	TOC_SCANS
-};
-
-/* What the leader and the workers do together. */
-typedef struct Job
-{
-	dsm_handle spool;
-	int first_writer;
-	Size memory; /* for each of them */
-	Size state_size;
-	pg_atomic_uint32 next_partition;
-	pg_atomic_uint64 bytes_done;
-	pg_atomic_uint64 rows_done;
-	int nsources; /* none, when the job is to cancel */
-	Source sources[FLEXIBLE_ARRAY_MEMBER];
-} Job;
 
 struct Diff
 {
@@ -241,89 +213,6 @@ diff_work(shm_toc *toc, const Reader *reader)
 
 DIFF_WORKER(batchrecon_cancel_worker, NULL);
 
-/* As the planner would: one for the least that it scans in parallel, and more as that triples. */
-static int
-workers_for(uint64 bytes)
-{
-	int most = Min(max_parallel_workers_per_gather, MAX_DIFF_WORKERS);
-	uint64 enough = (uint64) Max(min_parallel_table_scan_size, 1) * BLCKSZ;
-	int workers = 0;
-
-	if (IsInParallelMode() || !IsUnderPostmaster)
-		return 0;
-
-	/* Each needs its buffers. */
-	most = Min(most, (int) (quarter_of_memory() / ((Size) SHARED_BLOCK_SIZE * PARTITIONS)) - 1);
-	for (; workers < most && bytes >= enough; enough *= 3)
-		workers++;
-	return workers;
-}
-
-static Size
-job_size(int nsources)
-{
-	return offsetof(Job, sources) + sizeof(Source) * nsources;
-}
-
-static Job *
-job_create(int nsources)
-{
-	Job *job = palloc0(job_size(nsources));
-
-	job->memory = quarter_of_memory();
-	job->nsources = nsources;
-	pg_atomic_init_u32(&job->next_partition, 0);
-	pg_atomic_init_u64(&job->bytes_done, 0);
-	pg_atomic_init_u64(&job->rows_done, 0);
-	return job;
-}
-
-/* Something to put in the workers' shared memory. */
-static void
-plan_entry(ParallelContext *workers, Size size)
-{
-	shm_toc_estimate_chunk(&workers->estimator, size);
-	shm_toc_estimate_keys(&workers->estimator, 1);
-}
-
-static void *
-add_entry(ParallelContext *workers, uint64 key, Size size)
-{
-	void *entry = shm_toc_allocate(workers->toc, size);
-
-	shm_toc_insert(workers->toc, key, entry);
-	return entry;
-}
-
-/* Returns the job's copy in shared memory. */
-static Job *
-share_job(ParallelContext *workers, const Job *job, const void *state)
-{
-	Relation *relations = palloc(sizeof(Relation) * job->nsources);
-	Snapshot snapshot = GetActiveSnapshot();
-
-	plan_entry(workers, job_size(job->nsources));
-	plan_entry(workers, job->state_size);
-	for (int i = 0; i < job->nsources; i++)
-	{
-		relations[i] = table_open(job->sources[i].relid, NoLock);
-		plan_entry(workers, table_parallelscan_estimate(relations[i], snapshot));
-	}
-	InitializeParallelDSM(workers);
-
-	for (int i = 0; i < job->nsources; i++)
-	{
-		Size size = table_parallelscan_estimate(relations[i], snapshot);
-
-		table_parallelscan_initialize(relations[i], add_entry(workers, TOC_SCANS + i, size),
-									  snapshot);
-		table_close(relations[i], NoLock);
-	}
-	memcpy(add_entry(workers, TOC_STATE, job->state_size), state, job->state_size);
-	return memcpy(add_entry(workers, TOC_JOB, job_size(job->nsources)), job,
-				  job_size(job->nsources));
-}
-
 static void
 run_job(Diff *diff, Job *job, int nworkers, const Reader *reader, void *state)
 {
@@ -343,7 +232,7 @@ run_job(Diff *diff, Job *job, int nworkers, const Reader *reader, void *state)
 
 	EnterParallelMode();
 	workers = CreateParallelContext("batchrecon", reader->worker, nworkers);
-	job = share_job(workers, job, state);
+	job = job_share(workers, job, state);
 	LaunchParallelWorkers(workers);
 	do_job(diff, job, workers->toc, reader, state);
 	WaitForParallelWorkersToFinish(workers);
@@ -358,7 +247,7 @@ run_job(Diff *diff, Job *job, int nworkers, const Reader *reader, void *state)
 void
 diff_scan(Diff *diff, const List *sources, const Reader *reader, void *state, Size state_size)
 {
-	Job *job = job_create(list_length(sources));
+	Job *job = job_create(list_length(sources), quarter_of_memory());
 	bool shareable = true;
 	uint64 bytes = 0;
 
@@ -377,7 +266,7 @@ diff_scan(Diff *diff, const List *sources, const Reader *reader, void *state, Si
 	job->state_size = state_size;
 	progress_expect(&diff->progress, bytes);
 	if (sources != NIL)
-		run_job(diff, job, shareable ? workers_for(bytes) : 0, reader, state);
+		run_job(diff, job, shareable ? workers_for(job, bytes) : 0, reader, state);
 }
 
 /* After the last row was added.  Returns how many are left for diff_next(). */
@@ -385,6 +274,7 @@ uint64
 diff_cancel(Diff *diff)
 {
 	static const Reader no_reader = {"batchrecon_cancel_worker"};
+	Job *job = job_create(0, quarter_of_memory());
 	uint64 total = 0;
 	uint64 rows;
 	uint64 bytes;
@@ -397,7 +287,7 @@ diff_cancel(Diff *diff)
 
 	/* Rows that never left memory are cancelled sooner than they could be handed over. */
 	progress_expect(&diff->progress, total);
-	run_job(diff, job_create(0), diff->spool.shared ? workers_for(total / 2) : 0, &no_reader, "");
+	run_job(diff, job, diff->spool.shared ? workers_for(job, total / 2) : 0, &no_reader, "");
 
 	diff->leftovers = spool_open(&diff->spool, LEFTOVERS);
 	spool_measure(&diff->spool, LEFTOVERS, &rows, &bytes);
