@@ -7,6 +7,7 @@
 
 #include "fmgr.h"
 #include "utils/builtins.h"
+#include "utils/date.h"
 #include "utils/timestamp.h"
 
 #include "common/clock.h"
@@ -45,6 +46,12 @@ static inline SqlValue
 time_value(TimestampTz time)
 {
 	return (SqlValue){.value = TimestampTzGetDatum(time), .isnull = time == NO_TIME};
+}
+
+static inline SqlValue
+day_value(DateADT day)
+{
+	return (SqlValue){.value = DateADTGetDatum(day), .isnull = DATE_NOT_FINITE(day)};
 }
 
 /* The other way: NULL becomes "not set". */

@@ -75,7 +75,7 @@ tally_add_out_of_turn(Tally *tally, const Row *row)
 	return sum_add(sum_for(tally, row->currency, 0), row);
 }
 
-int64
+static int64
 tally_count(const Tally *tally, Side side)
 {
 	int64 count = 0;

@@ -42,7 +42,6 @@ typedef struct Tally
 
 extern Sum *tally_add(Tally *tally, const Row *row);
 extern Sum *tally_add_out_of_turn(Tally *tally, const Row *row);
-extern int64 tally_count(const Tally *tally, Side side);
 extern Difference tally_difference(const Tally *tally);
 extern SqlValue sum_amount(const Sum *sum, Side side);
 extern const char *difference_name(Difference difference);

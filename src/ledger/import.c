@@ -67,12 +67,6 @@ count_value(int64 count)
 	return value_of(Int64GetDatum(count));
 }
 
-static SqlValue
-day_value(DateADT day)
-{
-	return DATE_NOT_FINITE(day) ? NULL_VALUE : value_of(DateADTGetDatum(day));
-}
-
 static void
 note_entry(void *arg, const Entry *entry)
 {

@@ -9,7 +9,7 @@
 #include "monitor/html.h"
 
 /* The page is plain ASCII, so that it reads the same however it is saved or mailed. */
-void
+static void
 html_text(StringInfo page, const char *text)
 {
 	const char *c = pg_server_to_any(text, (int) strlen(text), PG_UTF8);

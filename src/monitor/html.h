@@ -24,7 +24,6 @@ typedef struct Heading
 	CellStyle style;
 } Heading;
 
-extern void html_text(StringInfo page, const char *text);
 extern void html_number(StringInfo page, const char *digits);
 extern void html_count(StringInfo page, int64 count, const char *one, const char *many);
 extern void html_table(StringInfo page, const Heading *headings, Rows rows);

@@ -51,7 +51,7 @@ resolve_payment(FunctionCallInfo fcinfo)
 	char *note = note_argument(ARG(2));
 	TimestampTz checked_at = checked_at_argument(ARG(4), clock_now());
 	Store *store = store_open("resolve_payment()");
-	Payment *payment = store_lock(store, store_get(store, key), LockWaitBlock);
+	Payment *payment = store_get_locked(store, key);
 	bool was_live = status_is_live(payment->status);
 	Event event = {EVENT_RESOLVE,
 				   clock_now(),
@@ -118,7 +118,7 @@ replace_payment(FunctionCallInfo fcinfo)
 	char *key = value_string(required(ARG(0), "idempotency_key"));
 	char *new_key = key_argument(ARG(1), "new_key");
 	Store *store = store_open("replace_payment()");
-	Payment *old = store_lock(store, store_get(store, key), LockWaitBlock);
+	Payment *old = store_get_locked(store, key);
 	Payment draft = draft_replacement(old, new_key, ARG(2), ARG(3));
 	Event event = {EVENT_CANCEL, clock_now(), .relative = new_key};
 	Reply reply;

@@ -176,7 +176,7 @@ record_webhook(FunctionCallInfo fcinfo)
 	char *item_id = value_string(required(ARG(0), "item_id"));
 	News news = news_arguments(&ARG(1));
 	Store *store = store_open("record_webhook()");
-	Payment *payment = store_lock(store, store_get(store, item_id), LockWaitBlock);
+	Payment *payment = store_get_locked(store, item_id);
 	Status before;
 
 	read_as_of_now(store, payment);

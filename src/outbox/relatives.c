@@ -24,7 +24,7 @@ static Payment *
 lock_by_key(Store *store, const char *key)
 {
 	store_refresh(store);
-	return store_lock(store, store_get(store, key), LockWaitBlock);
+	return store_get_locked(store, key);
 }
 
 /* The keys of its order, now locked; none unless the partner has one_per_order. */

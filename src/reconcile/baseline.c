@@ -99,12 +99,6 @@ rebuild(Rows stale)
 		owner_query(&steps[i], VALUES(strings_value(names)));
 }
 
-static int
-book_named(const Match *match, SqlValue partner)
-{
-	return find_book(match->scope.books, match->scope.count, span_of_value(partner));
-}
-
 /* Takes rows of partner, item_id and partner_reference. */
 static void
 seed_with(const Match *match, Closure *closure, Rows rows)
@@ -115,7 +109,7 @@ seed_with(const Match *match, Closure *closure, Rows rows)
 		bool has_id = !row[1].isnull;
 
 		CHECK_FOR_INTERRUPTS();
-		closure_seed(closure, book_named(match, row[0]), has_id ? NAME_ID : NAME_REFERENCE,
+		closure_seed(closure, book_named(&match->scope, row[0]), has_id ? NAME_ID : NAME_REFERENCE,
 					 span_of_value(row[has_id ? 1 : 2]));
 	}
 }
@@ -219,7 +213,7 @@ static void
 absorb_marker(Match *match, Closure *closure, Totals *totals, References *references,
 			  const SqlValue *marker)
 {
-	int book = book_named(match, marker[0]);
+	int book = book_named(&match->scope, marker[0]);
 	const char *moves = VARDATA_ANY(DatumGetByteaPP(marker[2].value));
 	List *keys = value_strings(marker[1]);
 	List *old_references = value_strings(marker[3]);
@@ -304,14 +298,14 @@ recall(Match *match)
 	{
 		const SqlValue *row = row_at(rows, i);
 
-		totals_add(match->totals, book_named(match, row[0]), span_of_value(row[1]),
+		totals_add(match->totals, book_named(&match->scope, row[0]), span_of_value(row[1]),
 				   (Bucket) DatumGetInt32(row[2].value), DatumGetInt64(row[3].value),
 				   value_varlena(row[4]));
 	}
 
 	rows = owner_query(&days, VALUES(scope_names(&match->scope)));
 	for (uint64 i = 0; i < rows.count; i++)
-		book_reaches(&match->scope.books[book_named(match, row_at(rows, i)[0])],
+		book_reaches(&match->scope.books[book_named(&match->scope, row_at(rows, i)[0])],
 					 DatumGetDateADT(row_at(rows, i)[1].value));
 }
 

@@ -208,17 +208,11 @@ follow_payments(Closure *closure, List *ids)
 	}
 }
 
-static int
-book_of(const Closure *closure, const SqlValue *row)
-{
-	return find_book(closure->scope->books, closure->scope->count, span_of_value(row[PARTNER]));
-}
-
 /* The name that this query asked for and the row has.  NULL if the two only share a hash. */
 static Handle *
 name_asked_for(Closure *closure, const SqlValue *entry, NameKind kind)
 {
-	int book = book_of(closure, entry);
+	int book = book_named(closure->scope, entry[PARTNER]);
 	HandleSlot *slot;
 	Handle name;
 
@@ -274,9 +268,12 @@ visit_payments_with(Closure *closure, ArrayBuildState *references)
 	Rows rows = query_by_hash(&query, references);
 
 	for (uint64 i = 0; i < rows.count; i++)
-		if (book_of(closure, row_at(rows, i)) >= 0)
-			visit(closure, book_of(closure, row_at(rows, i)), NAME_ID,
-				  span_of_value(row_at(rows, i)[ITEM_ID]));
+	{
+		int book = book_named(closure->scope, row_at(rows, i)[PARTNER]);
+
+		if (book >= 0)
+			visit(closure, book, NAME_ID, span_of_value(row_at(rows, i)[ITEM_ID]));
+	}
 }
 
 /* One query, for the names from that one on. */

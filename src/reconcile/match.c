@@ -35,7 +35,7 @@ match_read(Match *match, const Filter *candidates)
 }
 
 /* The payment that has the row's id, or NULL. */
-Payment *
+static Payment *
 match_payment(Match *match, const Row *row)
 {
 	if (row->key.data == NULL)

@@ -34,12 +34,6 @@ typedef struct Finding
 		string_value((finding)->partner_reference), day_value((finding)->booked_on), \
 		day_value((finding)->due_on)
 
-static inline SqlValue
-day_value(DateADT day)
-{
-	return (SqlValue){DateADTGetDatum(day), day == DATEVAL_NOBEGIN};
-}
-
 typedef struct Match Match;
 
 struct Match
@@ -74,7 +68,6 @@ typedef struct Leftovers
 /* match.c */
 extern void match_books(Match *match);
 extern Diff *match_read(Match *match, const Filter *candidates);
-extern Payment *match_payment(Match *match, const Row *row);
 extern void place_row(Leftovers *leftovers, const Row *row);
 
 /* pair.c */

@@ -94,9 +94,8 @@ read_through_days(Scope *scope)
 	Rows rows = owner_query(&query, VALUES(scope_names(scope)));
 
 	for (uint64 i = 0; i < rows.count; i++)
-		book_reaches(
-			&scope->books[find_book(scope->books, scope->count, span_of_value(row_at(rows, i)[0]))],
-			DatumGetDateADT(row_at(rows, i)[1].value));
+		book_reaches(&scope->books[book_named(scope, row_at(rows, i)[0])],
+					 DatumGetDateADT(row_at(rows, i)[1].value));
 }
 
 /* Any of the three may be NULL, for no limit.  Reads with the active snapshot. */
@@ -152,4 +151,10 @@ find_book(const Book *books, int count, Span partner)
 			low = middle + 1;
 	}
 	return -1;
+}
+
+int
+book_named(const Scope *scope, SqlValue partner)
+{
+	return find_book(scope->books, scope->count, span_of_value(partner));
 }

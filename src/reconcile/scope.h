@@ -59,6 +59,7 @@ period_has_day(const Period *period, DateADT day)
 extern Scope scope_create(SqlValue partner, SqlValue since, SqlValue until);
 extern SqlValue scope_names(const Scope *scope);
 extern int find_book(const Book *books, int count, Span partner);
+extern int book_named(const Scope *scope, SqlValue partner);
 extern void book_reaches(Book *book, DateADT day);
 
 extern DateADT calendar_day(const Calendar *calendar, TimestampTz time);

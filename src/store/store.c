@@ -187,6 +187,12 @@ store_lock(Store *store, const Payment *payment, LockWaitPolicy wait)
 	return locked;
 }
 
+Payment *
+store_get_locked(Store *store, const char *key)
+{
+	return store_lock(store, store_get(store, key), LockWaitBlock);
+}
+
 static TupleTableSlot *
 row_to_write(Store *store, const Payment *payment)
 {

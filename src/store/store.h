@@ -46,6 +46,7 @@ extern Payment *store_find(Store *store, const char *key);
 extern Payment *store_get(Store *store, const char *key);
 extern Payment *store_latest(Store *store, const char *key);
 extern Payment *store_lock(Store *store, const Payment *payment, LockWaitPolicy wait);
+extern Payment *store_get_locked(Store *store, const char *key);
 extern Payment *store_insert(Store *store, const Payment *payment);
 extern bool store_update(Store *store, const Payment *payment);
 extern void store_mark(Store *store, const Payment *before, const Payment *after);
