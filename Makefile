@@ -2,11 +2,11 @@ EXTENSION = batchrecon
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
 
 MODULE_big = batchrecon
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 
-# The install script is these subjects' SQL, in this order.
-SUBJECTS = common partner store request outbox retry ledger diff reconcile monitor access
-SQL_PARTS = $(foreach subject,$(SUBJECTS),$(foreach part,tables functions views,$(wildcard src/$(subject)/$(part).sql)))
+# The install script is these folders' tables, then their functions, then their views.
+SUBJECTS = common partner store recovery outbox answer request retry ledger diff reconcile discrepancy people monitor access
+SQL_PARTS = $(foreach part,tables functions views,$(foreach subject,$(SUBJECTS),$(sort $(wildcard src/$(subject)/*$(part).sql))))
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 DATA = $(wildcard updates/$(EXTENSION)--*--*.sql)
 

@@ -42,14 +42,6 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION batchrecon.role_named IS 'Internal: an existing role, so that "public" never means PUBLIC.';
 
-CREATE FUNCTION batchrecon.record_inquiry(
-    idempotency_key text, outcome text, checked_at timestamptz, partner_reference text DEFAULT NULL,
-    result jsonb DEFAULT NULL)
-RETURNS text
-    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_record_inquiry';
-COMMENT ON FUNCTION batchrecon.record_inquiry IS
-    'Records what an application found on asking about its checkout at checked_at, and returns the status.';
-
 CREATE FUNCTION batchrecon.guard_drop() RETURNS event_trigger
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_guard_drop';
 COMMENT ON FUNCTION batchrecon.guard_drop IS 'Internal: the body of the event trigger batchrecon_guard_drop.';

@@ -7,20 +7,13 @@
 
 #include "utils/numeric.h"
 
-#include "common/call.h"
+#include "common/span.h"
 
 #define MAX_ROW_BYTES 16384
 #define MAX_CURRENCY_BYTES 255
 
 /* As the number of rows that a key has: more than two. */
 #define MANY_ROWS 3
-
-/* Bytes that live elsewhere.  With no data, it is SQL's NULL. */
-typedef struct Span
-{
-	const char *data;
-	int length;
-} Span;
 
 typedef enum Side
 {
@@ -77,53 +70,6 @@ static inline Side
 row_side(const Row *row)
 {
 	return (row->flags & ROW_THEIRS) ? THEIRS : OURS;
-}
-
-static inline Span
-span_of_string(const char *string)
-{
-	return (Span){string, string ? (int) strlen(string) : 0};
-}
-
-/* The bytes of a text or a numeric. */
-static inline Span
-span_of_value(SqlValue value)
-{
-	struct varlena *datum = (struct varlena *) DatumGetPointer(value.value);
-
-	if (value.isnull)
-		return (Span){NULL};
-	if (unlikely(VARATT_IS_COMPRESSED(datum) || VARATT_IS_EXTERNAL(datum)))
-		datum = pg_detoast_datum_packed(datum);
-	return (Span){VARDATA_ANY(datum), (int) VARSIZE_ANY_EXHDR(datum)};
-}
-
-/* A copy, as a text or a numeric. */
-static inline SqlValue
-span_value(Span span)
-{
-	return pointer_value(span.data ? cstring_to_text_with_len(span.data, span.length) : NULL);
-}
-
-static inline char *
-span_string(Span span)
-{
-	return span.data ? pnstrdup(span.data, span.length) : NULL;
-}
-
-static inline bool
-span_equal(Span a, Span b)
-{
-	return a.length == b.length && (!a.data || !b.data || memcmp(a.data, b.data, a.length) == 0);
-}
-
-/* In the order of the "C" collation. */
-static inline int
-span_compare(Span a, Span b)
-{
-	int order = a.data && b.data ? memcmp(a.data, b.data, Min(a.length, b.length)) : 0;
-
-	return order != 0 ? order : a.length - b.length;
 }
 
 static inline bool

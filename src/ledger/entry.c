@@ -12,8 +12,8 @@
 #include "utils/hsearch.h"
 
 #include "ledger/entry.h"
-#include "ledger/reading.h"
-#include "store/partners.h"
+#include "ledger/readers/reading.h"
+#include "partner/partner.h"
 
 #define PARTNER_NAME_SIZE 256
 
@@ -27,6 +27,14 @@ static const Column columns[] = {
 	[ENTRIES_BOOKED_ON] = {"booked_on", DATEOID},
 	[ENTRIES_LINE] = {"line", INT4OID},
 	[ENTRIES_IMPORT_ID] = {"import_id", INT8OID},
+	[ENTRIES_ENTRY_ID] = {"entry_id", INT8OID},
+	[ENTRIES_FEE] = {"fee", NUMERICOID},
+	[ENTRIES_NET] = {"net", NUMERICOID},
+	[ENTRIES_NET_CURRENCY] = {"net_currency", TEXTOID},
+	[ENTRIES_PAYOUT_ID] = {"payout_id", TEXTOID},
+	[ENTRIES_DESCRIPTION] = {"description", TEXTOID},
+	[ENTRIES_INSERTED_AT] = {"inserted_at", TIMESTAMPTZOID},
+	[ENTRIES_INSERTED_BY] = {"inserted_by", TEXTOID},
 	[OVERLAPS_FINGERPRINT] = {"fingerprint", UUIDOID},
 };
 

@@ -9,8 +9,8 @@
 #include "utils/uuid.h"
 
 #include "common/amount.h"
-#include "ledger/slice.h"
-#include "store/table.h"
+#include "ledger/values/text.h"
+#include "common/table.h"
 
 typedef enum EntryKind
 {
@@ -32,12 +32,17 @@ typedef pg_uuid_t Fingerprint;
 /* A row as it was read from a file. */
 typedef struct Entry
 {
-	Slice item_id; /* empty for none */
-	Slice partner_reference;
+	Span item_id; /* empty for none */
+	Span partner_reference;
 	EntryKind kind;
 	Numeric amount;
 	const char *currency;
 	DateADT booked_on;
+	Numeric fee; /* a cost is positive; NULL for none, as are the next two */
+	Numeric net;
+	const char *net_currency;
+	Span payout_id; /* empty for none, as is the next */
+	Span description;
 	int line;
 	Fingerprint fingerprint;
 } Entry;
@@ -54,6 +59,14 @@ enum
 	ENTRIES_BOOKED_ON,
 	ENTRIES_LINE,
 	ENTRIES_IMPORT_ID,
+	ENTRIES_ENTRY_ID,
+	ENTRIES_FEE,
+	ENTRIES_NET,
+	ENTRIES_NET_CURRENCY,
+	ENTRIES_PAYOUT_ID,
+	ENTRIES_DESCRIPTION,
+	ENTRIES_INSERTED_AT,
+	ENTRIES_INSERTED_BY,
 	ENTRIES_COLUMNS,
 	OVERLAPS_FINGERPRINT = ENTRIES_COLUMNS
 };

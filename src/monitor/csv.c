@@ -9,7 +9,7 @@
 
 #include "common/owner.h"
 #include "reconcile/run.h"
-#include "store/partners.h"
+#include "partner/partner.h"
 
 #define HEADER \
 	"partner,item_id,discrepancy_id,kind,reason,batch_id,amount,currency,since,due,note,next_step,owner"

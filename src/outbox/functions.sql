@@ -5,27 +5,6 @@ RETURNS TABLE (batch_id uuid, send_by timestamptz, item_id text, attempt integer
 COMMENT ON FUNCTION batchrecon.claim_batch IS
     'Leases the payments that are due. Commit, then send them once, not after send_by.';
 
-CREATE FUNCTION batchrecon.record_response(
-    batch_id uuid, http_status integer, body text DEFAULT NULL, headers jsonb DEFAULT NULL)
-RETURNS SETOF batchrecon.item_result
-    LANGUAGE c VOLATILE PARALLEL UNSAFE ROWS 100 AS 'MODULE_PATHNAME', 'batchrecon_record_text_response';
-COMMENT ON FUNCTION batchrecon.record_response(uuid, integer, text, jsonb) IS
-    'Keeps a partner''s answer, and gives each item its own result. A NULL http_status means that none came.';
-
-CREATE FUNCTION batchrecon.record_response(batch_id uuid, http_status integer, body bytea, headers jsonb DEFAULT NULL)
-RETURNS SETOF batchrecon.item_result
-    LANGUAGE c VOLATILE PARALLEL UNSAFE ROWS 100 AS 'MODULE_PATHNAME', 'batchrecon_record_binary_response';
-COMMENT ON FUNCTION batchrecon.record_response(uuid, integer, bytea, jsonb) IS
-    'The same, for the bytes as they came, which need not be valid text.';
-
-CREATE FUNCTION batchrecon.record_result(
-    batch_id uuid, item_id text, outcome text, reason text DEFAULT NULL, partner_reference text DEFAULT NULL,
-    result jsonb DEFAULT NULL, retry_after interval DEFAULT NULL)
-RETURNS SETOF batchrecon.item_result
-    LANGUAGE c VOLATILE PARALLEL UNSAFE ROWS 1 AS 'MODULE_PATHNAME', 'batchrecon_record_result';
-COMMENT ON FUNCTION batchrecon.record_result IS
-    'Records an answer that the caller has read itself. A NULL item_id means every item.';
-
 CREATE FUNCTION batchrecon.record_webhook(
     item_id text, outcome text, reason text DEFAULT NULL, partner_reference text DEFAULT NULL,
     result jsonb DEFAULT NULL, OUT status text, OUT changed boolean)
@@ -36,17 +15,6 @@ CREATE FUNCTION batchrecon.extend_lease(batch_id uuid, duration interval) RETURN
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_extend_lease';
 COMMENT ON FUNCTION batchrecon.extend_lease IS 'Gives a sender at least this long from now to report.';
 
-CREATE FUNCTION batchrecon.resolve_payment(
-    idempotency_key text, outcome text, note text, confirmed_not_paid boolean DEFAULT false,
-    checked_at timestamptz DEFAULT NULL, partner_reference text DEFAULT NULL, result jsonb DEFAULT NULL)
-RETURNS batchrecon.payment
-    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_resolve_payment';
-COMMENT ON FUNCTION batchrecon.resolve_payment IS 'Records what a person or an inquiry established.';
-
-CREATE FUNCTION batchrecon.cancel_payment(idempotency_key text, note text) RETURNS batchrecon.payment
-    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_cancel_payment';
-COMMENT ON FUNCTION batchrecon.cancel_payment IS 'Withdraws a payment that is surely not paid.';
-
 CREATE FUNCTION batchrecon.replace_payment(
     idempotency_key text, new_key text, amount numeric DEFAULT NULL, payload jsonb DEFAULT NULL,
     note text DEFAULT NULL)
@@ -55,11 +23,6 @@ RETURNS batchrecon.payment
 COMMENT ON FUNCTION batchrecon.replace_payment IS
     'Cancels a payment that is surely not paid, and returns a linked one with corrected data.';
 
-CREATE FUNCTION batchrecon.hold_after_recovery() RETURNS bigint
-    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_hold_after_recovery';
-COMMENT ON FUNCTION batchrecon.hold_after_recovery IS
-    'After data was lost: pauses every partner, makes each unfinished payment unknown, and counts them.';
-
 CREATE FUNCTION batchrecon.paused_until(partner text) RETURNS timestamptz
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_paused_until';
 COMMENT ON FUNCTION batchrecon.paused_until IS 'Until when the partner''s answers, or their lack, hold back claims.';
@@ -67,8 +30,4 @@ COMMENT ON FUNCTION batchrecon.paused_until IS 'Until when the partner''s answer
 CREATE FUNCTION batchrecon.resend_at(payment batchrecon.payment_requests) RETURNS timestamptz
     LANGUAGE c STABLE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_resend_at';
 COMMENT ON FUNCTION batchrecon.resend_at IS 'Internal: when an unknown payment may be sent again, if ever.';
-
-CREATE FUNCTION batchrecon.check_response_format(response_format jsonb, outcomes jsonb) RETURNS void
-    LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'batchrecon_check_response_format';
-COMMENT ON FUNCTION batchrecon.check_response_format IS 'Internal: refuses a bad description, naming the key.';
 

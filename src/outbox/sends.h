@@ -5,7 +5,7 @@
 #ifndef BATCHRECON_SENDS_H
 #define BATCHRECON_SENDS_H
 
-#include "store/partners.h"
+#include "partner/partner.h"
 #include "store/payment.h"
 
 typedef bool (*SendTest)(const Send *send);

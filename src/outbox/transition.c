@@ -70,9 +70,9 @@ end_all_doubt(Payment *payment)
 		((Send *) lfirst(cell))->in_doubt = false;
 }
 
-/* News that moves a payment may correct its details.  Other news only fills gaps. */
+/* ItemResult that moves a payment may correct its details.  Other news only fills gaps. */
 static Verdict
-keep_details(Payment *payment, const News *news, bool overwrite)
+keep_details(Payment *payment, const ItemResult *news, bool overwrite)
 {
 	Verdict verdict = UNCHANGED;
 
@@ -184,7 +184,7 @@ note_if_given_up(Payment *payment)
 
 /* Accepted, duplicate or returned: however late it comes, it settles the payment. */
 static Verdict
-succeed(Payment *payment, const News *news, TimestampTz time)
+succeed(Payment *payment, const ItemResult *news, TimestampTz time)
 {
 	bool was_inferred = payment->inferred;
 
@@ -340,7 +340,7 @@ means_submitted(const Payment *payment, Outcome outcome)
 		   (outcome == OUTCOME_DUPLICATE && last_send_that(awaits_result, payment));
 }
 
-/* News of one send. */
+/* ItemResult of one send. */
 static Verdict
 hear(Payment *payment, Send *send, const Event *event, const Partner *partner)
 {
@@ -357,7 +357,7 @@ hear(Payment *payment, Send *send, const Event *event, const Partner *partner)
 	return hear_unknown(payment, send, event, partner);
 }
 
-/* News that names no send.  Unless there was only ever one, it may be of any of them. */
+/* ItemResult that names no send.  Unless there was only ever one, it may be of any of them. */
 static Verdict
 hear_webhook(Payment *payment, const Event *event, const Partner *partner)
 {
@@ -383,7 +383,7 @@ hear_webhook(Payment *payment, const Event *event, const Partner *partner)
 static Verdict
 prove_by_ledger(Payment *payment, const Event *event)
 {
-	News news = {.outcome = OUTCOME_ACCEPTED, .reason = REASON_PROVED_BY_LEDGER};
+	ItemResult news = {.outcome = OUTCOME_ACCEPTED, .reason = REASON_PROVED_BY_LEDGER};
 
 	if (payment->status != STATUS_UNKNOWN && payment->status != STATUS_SUBMITTED)
 		return UNCHANGED;
@@ -404,7 +404,7 @@ is_surely_unpaid(const Payment *payment)
 static Verdict
 resolve_not_paid(Payment *payment, const Event *event, const Partner *partner)
 {
-	const News *news = &event->news;
+	const ItemResult *news = &event->news;
 
 	if (payment->status == STATUS_UNKNOWN || payment->status == STATUS_SUBMITTED)
 	{
@@ -444,7 +444,7 @@ resolve_open(Payment *payment, const Event *event)
 static Verdict
 resolve(Payment *payment, const Event *event, const Partner *partner)
 {
-	News news = event->news;
+	ItemResult news = event->news;
 
 	if (outcome_is_refusal(news.outcome))
 		return resolve_not_paid(payment, event, partner);
@@ -504,7 +504,7 @@ add_refund(Payment *payment, const Event *event)
  * going again.
  */
 static Verdict
-stop(Payment *payment, const News *news)
+stop(Payment *payment, const ItemResult *news)
 {
 	if (status_is_finished(payment->status))
 		return UNCHANGED;

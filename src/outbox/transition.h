@@ -5,7 +5,7 @@
 #ifndef BATCHRECON_TRANSITION_H
 #define BATCHRECON_TRANSITION_H
 
-#include "store/partners.h"
+#include "partner/partner.h"
 #include "store/payment.h"
 
 /* The reason of a payment that only the ledger says was paid. */
@@ -30,21 +30,23 @@ typedef enum EventKind
 } EventKind;
 
 /* What a partner or a person says of one item. */
-typedef struct News
+typedef struct ItemResult
 {
 	Outcome outcome;
 	char *reason;
 	char *partner_reference;
 	Jsonb *result;
+	Numeric amount;		  /* the total captured so far, or NULL if none is stated */
+	bool for_whole_batch; /* said of the batch, and not of this item alone */
 	bool names_delay;
 	Duration retry_after;
-} News;
+} ItemResult;
 
 typedef struct Event
 {
 	EventKind kind;
 	TimestampTz now;
-	News news;
+	ItemResult news;
 	pg_uuid_t *batch_id;
 	TimestampTz lease_until;
 	TimestampTz accepted_at;

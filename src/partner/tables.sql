@@ -23,7 +23,12 @@ CREATE TABLE batchrecon.partners (
     settlement_days integer NOT NULL DEFAULT 0
                     CONSTRAINT settlement_days_is_0_to_366 CHECK (settlement_days BETWEEN 0 AND 366),
     timezone        text NOT NULL DEFAULT 'UTC',
-    reconcile_from  date CONSTRAINT reconcile_from_is_a_day CHECK (isfinite(reconcile_from))
+    reconcile_from  date CONSTRAINT reconcile_from_is_a_day CHECK (isfinite(reconcile_from)),
+    holidays        date[] NOT NULL DEFAULT '{}',
+    pays_into       text COLLATE "C",
+    payout_days     integer NOT NULL DEFAULT 3
+                    CONSTRAINT payout_days_is_0_to_366 CHECK (payout_days BETWEEN 0 AND 366),
+    notify          boolean NOT NULL DEFAULT false
 );
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.partners', '');
 COMMENT ON TABLE batchrecon.partners IS 'Who is paid through, and on what terms. Written by set_partner().';

@@ -8,7 +8,7 @@
 #include "pgtime.h"
 
 #include "diff/row.h"
-#include "store/partners.h"
+#include "partner/partner.h"
 #include "store/payment.h"
 
 /* A span of a partner's days, both ends included, and the same as times, the end excluded. */

@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "store/table.h"
+#include "common/table.h"
 
 typedef struct Additions Additions;
 

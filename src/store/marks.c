@@ -8,7 +8,7 @@
 #include "catalog/pg_type.h"
 
 #include "store/marks.h"
-#include "store/table.h"
+#include "common/table.h"
 
 #define MAX_KEYS_PER_MARKER 10000
 

@@ -6,7 +6,7 @@
 #define BATCHRECON_PAYMENT_ROW_H
 
 #include "store/payment.h"
-#include "store/table.h"
+#include "common/table.h"
 
 enum
 {

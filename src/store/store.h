@@ -13,7 +13,7 @@
 
 #include "store/additions.h"
 #include "store/marks.h"
-#include "store/partners.h"
+#include "partner/partner.h"
 #include "store/payment.h"
 
 #define MAX_ITEMS_PER_CALL 1000000

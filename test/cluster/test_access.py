@@ -115,7 +115,7 @@ SET search_path = pg_temp, shadow, pg_catalog;
 
 
 def test_a_callers_search_path_and_temporary_objects_change_nothing(cluster, database, db, tmp_path):
-    sources = "".join(path.read_text() for path in ROOT.glob("src/*/*") if path.suffix in (".c", ".sql"))
+    sources = "".join(path.read_text() for path in ROOT.glob("src/**/*") if path.suffix in (".c", ".sql"))
     words = set(column(db, "SELECT (regexp_matches(%s, '(\\w+)\\(', 'g'))[1]", sources))
     history = (ROOT / "test/cluster/history.sql").read_text()
     (tmp_path / "script").write_text(f"\\set words '{' '.join(words)}'\n{SHADOWS}{history}")

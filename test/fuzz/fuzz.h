@@ -7,7 +7,7 @@
 
 #include "postgres.h"
 
-#include "ledger/slice.h"
+#include "ledger/values/text.h"
 
 #undef snprintf
 

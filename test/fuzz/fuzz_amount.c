@@ -4,10 +4,10 @@
  */
 #include "fuzz.h"
 
-#include "ledger/amount.h"
+#include "ledger/values/amount.h"
 
 static void
-check_text(Slice text, char mark)
+check_text(Span text, char mark)
 {
 	WrittenAmount amount;
 	bool past_mark = false;
@@ -16,7 +16,7 @@ check_text(Slice text, char mark)
 
 	if (!parse_amount(text, mark, &amount))
 		return;
-	for (int i = 0; i < text.len; i++)
+	for (int i = 0; i < text.length; i++)
 	{
 		past_mark |= text.data[i] == mark;
 		if (!is_digit(text.data[i]))
@@ -26,15 +26,15 @@ check_text(Slice text, char mark)
 	}
 	CHECK(ndigits == amount.ndigits && scale == amount.scale);
 	CHECK(amount.negative ||
-		  !(memchr(text.data, '-', text.len) || memchr(text.data, '(', text.len)));
+		  !(memchr(text.data, '-', text.length) || memchr(text.data, '(', text.length)));
 	CHECK(amount.uses_marks ==
-		  (memchr(text.data, '.', text.len) || memchr(text.data, ',', text.len)));
+		  (memchr(text.data, '.', text.length) || memchr(text.data, ',', text.length)));
 }
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	check_text((Slice){(const char *) data, size}, '.');
-	check_text((Slice){(const char *) data, size}, ',');
+	check_text((Span){(const char *) data, size}, '.');
+	check_text((Span){(const char *) data, size}, ',');
 	return 0;
 }

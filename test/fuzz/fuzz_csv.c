@@ -4,11 +4,11 @@
  */
 #include "fuzz.h"
 
-#include "ledger/csv.h"
+#include "ledger/readers/csv.h"
 
 typedef struct Input
 {
-	Slice rest;
+	Span rest;
 	int piece;
 } Input;
 
@@ -16,10 +16,10 @@ static int
 read_piece(void *arg, char *buffer, int size)
 {
 	Input *input = arg;
-	Slice piece = take_bytes(&input->rest, Min(Min(size, input->piece), input->rest.len));
+	Span piece = take_bytes(&input->rest, Min(Min(size, input->piece), input->rest.length));
 
-	memcpy(buffer, piece.data, piece.len);
-	return piece.len;
+	memcpy(buffer, piece.data, piece.length);
+	return piece.length;
 }
 
 static void
@@ -27,25 +27,25 @@ check_same_cells(const CsvReader *a, const CsvReader *b)
 {
 	CHECK(a->ncells == b->ncells);
 	for (int i = 0; i < a->ncells; i++)
-		CHECK(a->cells[i].len == b->cells[i].len &&
-			  memcmp(a->cells[i].data, b->cells[i].data, a->cells[i].len) == 0);
+		CHECK(a->cells[i].length == b->cells[i].length &&
+			  memcmp(a->cells[i].data, b->cells[i].data, a->cells[i].length) == 0);
 }
 
 static void
 check_written_again(const CsvReader *csv)
 {
-	char *text = malloc(2 * csv->raw.len + 3 * csv->ncells);
+	char *text = malloc(2 * csv->raw.length + 3 * csv->ncells);
 	Input input = {{text, 0}, PG_INT32_MAX};
 	CsvReader *again = csv_open(csv->delimiter, read_piece, &input);
 
 	for (int i = 0; i < csv->ncells; i++)
 	{
-		text[input.rest.len++] = '"';
-		for (int j = 0; j < csv->cells[i].len; j++)
-			if ((text[input.rest.len++] = csv->cells[i].data[j]) == '"')
-				text[input.rest.len++] = '"';
-		text[input.rest.len++] = '"';
-		text[input.rest.len++] = i + 1 < csv->ncells ? csv->delimiter : '\n';
+		text[input.rest.length++] = '"';
+		for (int j = 0; j < csv->cells[i].length; j++)
+			if ((text[input.rest.length++] = csv->cells[i].data[j]) == '"')
+				text[input.rest.length++] = '"';
+		text[input.rest.length++] = '"';
+		text[input.rest.length++] = i + 1 < csv->ncells ? csv->delimiter : '\n';
 	}
 	CHECK(csv_next(again) == CSV_RECORD);
 	check_same_cells(csv, again);
@@ -55,7 +55,7 @@ check_written_again(const CsvReader *csv)
 }
 
 static void
-check_text(Slice text, char delimiter, int piece)
+check_text(Span text, char delimiter, int piece)
 {
 	Input at_once = {text, PG_INT32_MAX};
 	Input in_pieces = {text, piece};
@@ -81,7 +81,7 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (size > 0)
-		check_text((Slice){(const char *) data + 1, size - 1}, ",;\t "[data[0] % 4],
+		check_text((Span){(const char *) data + 1, size - 1}, ",;\t "[data[0] % 4],
 				   data[0] / 4 + 1);
 	return 0;
 }

@@ -6,10 +6,10 @@
 
 #include <time.h>
 
-#include "ledger/date.h"
+#include "ledger/values/date.h"
 
 static void
-check_text(Slice text, PartOrder order)
+check_text(Span text, PartOrder order)
 {
 	WrittenDate date, again;
 	struct tm day;
@@ -23,7 +23,7 @@ check_text(Slice text, PartOrder order)
 	CHECK(date.seconds >= 0 && date.seconds <= 24 * 3600 && abs(date.offset) <= 15 * 3600);
 
 	snprintf(iso, sizeof(iso), "%d-%02d-%02d", date.year, date.month, date.day);
-	CHECK(parse_date(slice_of(iso), order, &again) && !again.uses_order);
+	CHECK(parse_date(span_of_string(iso), order, &again) && !again.uses_order);
 	CHECK(again.year == date.year && again.month == date.month && again.day == date.day);
 }
 
@@ -33,7 +33,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *format = strndup((const char *) data, size);
 
 	for (PartOrder order = ORDER_DMY; order <= ORDER_YMD; order++)
-		check_text((Slice){(const char *) data, size}, order);
+		check_text((Span){(const char *) data, size}, order);
 	date_format_order(format);
 	free(format);
 	return 0;

@@ -1,0 +1,58 @@
+CREATE SEQUENCE batchrecon.run_ids;
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.run_ids', '');
+COMMENT ON SEQUENCE batchrecon.run_ids IS 'One number for each call of run_reconciliation().';
+
+CREATE TABLE batchrecon.runs (
+    partner        text COLLATE "C",
+    run_id         bigint,
+    ran_at         timestamptz NOT NULL,
+    opened         bigint NOT NULL,
+    carried        bigint NOT NULL,
+    closed         bigint NOT NULL,
+    ok             boolean NOT NULL,
+    ledger_reaches date,
+    PRIMARY KEY (partner, run_id)
+);
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.runs', '');
+COMMENT ON TABLE batchrecon.runs IS 'Each run''s result for each partner. Read it through reconciliation_runs.';
+
+CREATE UNLOGGED TABLE batchrecon.last_findings (
+    partner           text COLLATE "C" NOT NULL,
+    item_id           text COLLATE "C",
+    kind              text COLLATE "C" NOT NULL,
+    currency          text COLLATE "C",
+    outbox_count      bigint,
+    outbox_amount     numeric,
+    ledger_count      bigint,
+    ledger_amount     numeric,
+    status            text COLLATE "C",
+    entry_kind        text COLLATE "C",
+    partner_reference text COLLATE "C",
+    booked_on         date,
+    due_on            date
+);
+COMMENT ON TABLE batchrecon.last_findings IS 'Rebuildable: reconcile() as of each partner''s last run.';
+
+CREATE TABLE batchrecon.differences (
+    discrepancy_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    LIKE batchrecon.last_findings,
+    identity       text COLLATE "C" NOT NULL,
+    standing       boolean NOT NULL DEFAULT true,
+    first_seen     timestamptz NOT NULL,
+    opened_run     bigint NOT NULL,
+    closed_at      timestamptz,
+    closed_run     bigint,
+    signed_off_by  text,
+    note           text,
+    owner          text,
+    due            timestamptz
+);
+CREATE INDEX differences_standing ON batchrecon.differences (partner, item_id, partner_reference) WHERE standing;
+CREATE INDEX differences_closed ON batchrecon.differences (closed_run) WHERE closed_run IS NOT NULL;
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.differences', '');
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.differences_discrepancy_id_seq', '');
+COMMENT ON TABLE batchrecon.differences IS 'Every discrepancy there has been. Read it through discrepancies.';
+COMMENT ON COLUMN batchrecon.differences.identity IS 'What makes it the same one from run to run.';
+COMMENT ON COLUMN batchrecon.differences.standing IS 'The last run found it, open or signed off.';
+COMMENT ON COLUMN batchrecon.differences.owner IS 'Set by assign() where there is no item_id to assign.';
+

@@ -1,0 +1,255 @@
+/*
+ * fingerprint.c
+ *	  Finds the rows of a file that earlier files also had.
+ *
+ * ledger_fingerprints has a fingerprint for each imported row in the ledger.  An
+ * index entry apiece would cost more than the rest of an import, so each import
+ * stores its own in order, by day, in chunks.  Equal rows share a day.  A file's
+ * sorted fingerprints are merged with the chunks of the days that it has, and a
+ * chunk is read only if one of them falls into its range.
+ *
+ * The caller holds the partner's ledger lock, so chunks stay where they are.
+ */
+#include "postgres.h"
+
+#include "lib/binaryheap.h"
+#include "miscadmin.h"
+#include "port/pg_bswap.h"
+#include "utils/array.h"
+#include "utils/memutils.h"
+#include "utils/typcache.h"
+
+#include "common/owner.h"
+#include "ledger/import/fingerprint.h"
+
+#define SORT_MEMORY_KB (16 * 1024)
+
+/* A bytea that sorts by its fields in this order, so the numbers are big-endian. */
+typedef struct Print
+{
+	int32 header;
+	uint32 julian_day;
+	Fingerprint fingerprint;
+	uint32 row;
+	int32 line;
+} Print;
+
+/* A stored chunk, from the fingerprint that the merge has reached. */
+typedef struct Chunk
+{
+	Datum address;
+	Fingerprint next;
+	Fingerprint highest;
+	ArrayType *array; /* NULL until it is needed */
+	int position;
+} Chunk;
+
+/* The merge of one day. */
+typedef struct Day
+{
+	SqlValue partner;
+	int64 import_id;
+	DateADT day;
+	binaryheap *earlier; /* its chunks, the lowest "next" on top */
+	Fingerprint fresh[FINGERPRINTS_PER_CHUNK];
+	int nfresh;
+} Day;
+
+FilePrints
+file_prints_begin(void)
+{
+	return (FilePrints){.sort = tuplesort_begin_datum(
+							BYTEAOID, lookup_type_cache(BYTEAOID, TYPECACHE_LT_OPR)->lt_opr,
+							InvalidOid, false, SORT_MEMORY_KB, NULL, 0)};
+}
+
+void
+file_prints_note(FilePrints *prints, const Entry *entry)
+{
+	Print print = {.julian_day = pg_hton32(entry->booked_on + POSTGRES_EPOCH_JDATE),
+				   .fingerprint = entry->fingerprint,
+				   .row = pg_hton32(prints->count),
+				   .line = entry->line};
+
+	if (++prints->count == PG_INT32_MAX)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("the file has too many rows"));
+	SET_VARSIZE(&print, sizeof(Print));
+	tuplesort_putdatum(prints->sort, PointerGetDatum(&print), false);
+}
+
+static bool
+next_print(FilePrints *prints, Print *print)
+{
+	Datum value;
+	bool isnull;
+
+	if (!tuplesort_getdatum(prints->sort, true, true, &value, &isnull, NULL))
+		return false;
+	memcpy(print, DatumGetPointer(value), sizeof(Print));
+	pfree(DatumGetPointer(value));
+	return true;
+}
+
+static int
+compare_chunks(Datum a, Datum b, void *arg)
+{
+	return fingerprint_compare(&((Chunk *) DatumGetPointer(b))->next,
+							   &((Chunk *) DatumGetPointer(a))->next);
+}
+
+static binaryheap *
+list_chunks(const Day *day)
+{
+	static OwnerQuery query = {"SELECT ctid, lowest, highest FROM batchrecon.ledger_fingerprints "
+							   "WHERE partner = $1 AND booked_on = $2",
+							   {TEXTOID, DATEOID},
+							   .latest = true,
+							   .by_index = true};
+	Rows rows = owner_query(&query, VALUES(day->partner, value_of(DateADTGetDatum(day->day))));
+	binaryheap *heap = binaryheap_allocate(rows.count, compare_chunks, NULL);
+	Chunk *chunks = palloc(sizeof(Chunk) * rows.count);
+
+	for (uint64 i = 0; i < rows.count; i++)
+	{
+		SqlValue *row = row_at(rows, i);
+
+		chunks[i] =
+			(Chunk){row[0].value, *DatumGetUUIDP(row[1].value), *DatumGetUUIDP(row[2].value)};
+		binaryheap_add(heap, PointerGetDatum(&chunks[i]));
+	}
+	return heap;
+}
+
+static void
+load_chunk(Chunk *chunk)
+{
+	static OwnerQuery query = {
+		"SELECT fingerprints FROM batchrecon.ledger_fingerprints WHERE ctid = $1",
+		{TIDOID},
+		.latest = true,
+		.by_index = true};
+	Rows rows = owner_query(&query, VALUES(value_of(chunk->address)));
+
+	if (rows.count != 1)
+		elog(ERROR, "a chunk of fingerprints has gone");
+	chunk->array = DatumGetArrayTypePCopy(row_at(rows, 0)->value);
+}
+
+/* Moves the top chunk on by one fingerprint, or drops it if it has no more that can match. */
+static void
+advance_top(binaryheap *heap, const Fingerprint *wanted)
+{
+	Chunk *chunk = (Chunk *) DatumGetPointer(binaryheap_first(heap));
+
+	if (fingerprint_compare(&chunk->highest, wanted) >= 0)
+	{
+		if (chunk->array == NULL)
+			load_chunk(chunk);
+		if (++chunk->position < ARR_DIMS(chunk->array)[0])
+		{
+			chunk->next = ((Fingerprint *) ARR_DATA_PTR(chunk->array))[chunk->position];
+			binaryheap_replace_first(heap, PointerGetDatum(chunk));
+			return;
+		}
+	}
+	if (chunk->array)
+		pfree(chunk->array);
+	binaryheap_remove_first(heap);
+}
+
+/* Uses up one earlier row that is equal, so that each accounts for only one of the file's. */
+static bool
+take_earlier(binaryheap *heap, const Fingerprint *wanted)
+{
+	while (!binaryheap_empty(heap))
+	{
+		int order =
+			fingerprint_compare(&((Chunk *) DatumGetPointer(binaryheap_first(heap)))->next, wanted);
+
+		if (order > 0)
+			break;
+		advance_top(heap, wanted);
+		if (order == 0)
+			return true;
+	}
+	return false;
+}
+
+static void
+store_fresh(Day *day)
+{
+	static OwnerQuery query = {"INSERT INTO batchrecon.ledger_fingerprints "
+							   "VALUES ($1, $2, $3, $4[1], $4[cardinality($4)], $4)",
+							   {TEXTOID, DATEOID, INT8OID, UUIDARRAYOID}};
+	Datum elements[FINGERPRINTS_PER_CHUNK];
+	ArrayType *array;
+
+	if (day->nfresh == 0)
+		return;
+	for (int i = 0; i < day->nfresh; i++)
+		elements[i] = UUIDPGetDatum(&day->fresh[i]);
+	array = construct_array(elements, day->nfresh, UUIDOID, UUID_LEN, false, TYPALIGN_CHAR);
+	owner_query(&query, VALUES(day->partner, value_of(DateADTGetDatum(day->day)),
+							   value_of(Int64GetDatum(day->import_id)), pointer_value(array)));
+	pfree(array);
+	day->nfresh = 0;
+}
+
+static void
+mark_known(FilePrints *prints, const Print *print)
+{
+	uint32 row = pg_ntoh32(print->row);
+
+	prints->known[row / 8] |= 1 << row % 8;
+	if (prints->nknown++ == 0 || print->line < prints->first_known_line)
+		prints->first_known_line = print->line;
+}
+
+/* Goes from "print" to the end of its day, and leaves the next day's first there; false if none. */
+static bool
+merge_day(FilePrints *prints, Day *day, Print *print)
+{
+	uint32 julian_day = print->julian_day;
+	bool more;
+
+	day->day = pg_ntoh32(julian_day) - POSTGRES_EPOCH_JDATE;
+	day->earlier = prints->known ? list_chunks(day) : NULL;
+	do
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (day->earlier && take_earlier(day->earlier, &print->fingerprint))
+			mark_known(prints, print);
+		else
+			day->fresh[day->nfresh++] = print->fingerprint;
+		if (day->nfresh == FINGERPRINTS_PER_CHUNK)
+			store_fresh(day);
+		more = next_print(prints, print);
+	} while (more && print->julian_day == julian_day);
+	store_fresh(day);
+	return more;
+}
+
+/* Stores the fingerprints of the rows that are not known. */
+void
+file_prints_store(FilePrints *prints, const char *partner, int64 import_id, bool find_known)
+{
+	Day day = {.partner = string_value(partner), .import_id = import_id};
+	MemoryContext day_memory =
+		AllocSetContextCreate(CurrentMemoryContext, "ledger day", ALLOCSET_DEFAULT_SIZES);
+	Print print;
+	bool more;
+
+	if (find_known)
+		prints->known = palloc0(prints->count / 8 + 1);
+	tuplesort_performsort(prints->sort);
+	for (more = next_print(prints, &print); more; MemoryContextReset(day_memory))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(day_memory);
+
+		more = merge_day(prints, &day, &print);
+		MemoryContextSwitchTo(caller);
+	}
+	tuplesort_end(prints->sort);
+	MemoryContextDelete(day_memory);
+}

@@ -1,0 +1,13 @@
+/*
+ * camt.h
+ *	  Reads an ISO 20022 bank statement, camt.053, as ledger entries.
+ */
+#ifndef BATCHRECON_LEDGER_CAMT_H
+#define BATCHRECON_LEDGER_CAMT_H
+
+#include "ledger/readers/reading.h"
+
+extern void camt_place_fields(Format *format);
+extern void camt_read(Reading *reading);
+
+#endif

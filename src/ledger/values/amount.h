@@ -1,0 +1,24 @@
+/*
+ * amount.h
+ *	  Reads an amount as people and banks write it.
+ */
+#ifndef BATCHRECON_LEDGER_AMOUNT_H
+#define BATCHRECON_LEDGER_AMOUNT_H
+
+#include "ledger/values/text.h"
+
+#define MAX_AMOUNT_DIGITS 100
+
+typedef struct WrittenAmount
+{
+	char digits[MAX_AMOUNT_DIGITS];
+	int ndigits;
+	int scale; /* how many of them are decimals */
+	bool negative;
+	bool uses_marks; /* it has a point or a comma, so the decimal mark matters */
+	Span currency;	 /* that a code or a symbol beside the number names; may be empty */
+} WrittenAmount;
+
+extern bool parse_amount(Span text, char decimal_mark, WrittenAmount *amount);
+
+#endif

@@ -1,0 +1,5 @@
+CREATE FUNCTION batchrecon.hold_after_recovery() RETURNS bigint
+    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_hold_after_recovery';
+COMMENT ON FUNCTION batchrecon.hold_after_recovery IS
+    'After data was lost: pauses every partner, makes each unfinished payment unknown, and counts them.';
+
