@@ -79,53 +79,6 @@ json_parse_body(const char *bytes, int length, int encoding)
 	return count_members(document) == members ? json_root(document) : NULL;
 }
 
-JsonbValue *
-json_root(Jsonb *document)
-{
-	JsonbValue *root = palloc(sizeof(JsonbValue));
-
-	if (!JsonbExtractScalar(&document->root, root))
-		JsonbToJsonbValue(document, root);
-	return root;
-}
-
-bool
-json_is_object(const JsonbValue *value)
-{
-	return value && value->type == jbvBinary && JsonContainerIsObject(value->val.binary.data);
-}
-
-JsonbValue *
-json_member(const JsonbValue *object, const char *key)
-{
-	if (!json_is_object(object))
-		return NULL;
-	return getKeyJsonValueFromContainer(object->val.binary.data, key, (int) strlen(key), NULL);
-}
-
-/* Anything but an object has no members. */
-JsonMembers
-json_members(const JsonbValue *object)
-{
-	return (JsonMembers){json_is_object(object) ? JsonbIteratorInit(object->val.binary.data)
-												: NULL};
-}
-
-bool
-json_next_member(JsonMembers *members)
-{
-	JsonbIteratorToken token;
-
-	while ((token = JsonbIteratorNext(&members->iterator, &members->value, true)) != WJB_DONE)
-	{
-		if (token == WJB_KEY)
-			members->key = json_scalar_text(&members->value);
-		if (token == WJB_VALUE)
-			return true;
-	}
-	return false;
-}
-
 static List *
 append_copy(List *values, const JsonbValue *value)
 {
@@ -175,17 +128,4 @@ json_select(const Selector *selector, const JsonbValue *value)
 		return query(selector->path, value);
 	member = json_member(value, selector->member);
 	return member ? list_make1(member) : NIL;
-}
-
-/* A string, number or boolean as text, and otherwise NULL. */
-char *
-json_scalar_text(const JsonbValue *value)
-{
-	if (value && value->type == jbvString)
-		return pnstrdup(value->val.string.val, value->val.string.len);
-	if (value && value->type == jbvNumeric)
-		return numeric_normalize(value->val.numeric);
-	if (value && value->type == jbvBool)
-		return value->val.boolean ? "true" : "false";
-	return NULL;
 }
