@@ -1,8 +1,9 @@
-"""Runs the SQL of the manual: each page's blocks in order, in one psql session and one fresh database."""
+"""The manual says what the extension does. RENEW=1 rewrites the output that its pages print: see manual.py."""
 
+import os
 import re
-import subprocess
 
+import manual
 import pytest
 from harness import ROOT
 
@@ -10,26 +11,35 @@ PAGES = [path.relative_to(ROOT) for pattern in ("README.md", "docs/*.md") for pa
 
 
 def sql_of(page):
-    """The page with all but its ```sql blocks blanked out, so that psql's line numbers are the page's."""
-    lines, fence = [], None
-    for line in (ROOT / page).read_text().splitlines():
-        found = re.fullmatch(r"\s*```(.*)", line)
-        if found:
-            fence = found[1].strip() if fence is None else None
-        lines.append(line if fence == "sql" and not found else "")
-    assert fence is None, f"{page} leaves a block open"
-    return "\n".join(lines) + "\n"
+    return "\n".join(block.sql for block in manual.blocks_of((ROOT / page).read_text()))
 
 
-@pytest.mark.parametrize("page", [str(page) for page in PAGES if sql_of(page).strip()])
+@pytest.mark.parametrize("page", [str(page) for page in PAGES if sql_of(page)])
 def test_page(cluster, database, db, page):
-    script = sql_of(page)
-    if re.search(r"^\s*CREATE EXTENSION batchrecon\b", script, re.MULTILINE):
+    if re.search(r"^\s*CREATE EXTENSION batchrecon\b", sql_of(page), re.MULTILINE):
         db.execute("DROP SCHEMA batchrecon CASCADE")
-    command = ["psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", "-"]
-    done = subprocess.run(command, input=script, cwd=ROOT, env=cluster.env(database), capture_output=True, text=True)
-    if done.returncode:
-        pytest.fail(done.stderr.replace("<stdin>", page), pytrace=False)
+    blocks = manual.run(page, cluster.env(database))
+    if os.environ.get("RENEW"):
+        manual.renew(page, blocks)
+    elif outdated := [block for block in blocks if block.is_outdated()]:
+        complaints = (f"{page}:{block.line} shows\n{block.shown}but prints\n{block.actual()}" for block in outdated)
+        pytest.fail("\n".join(complaints), pytrace=False)
+
+
+def test_a_page_whose_output_is_wrong_is_caught_and_renewed(cluster, database, tmp_path):
+    page = tmp_path / "page.md"
+    clock = "<!-- clock: 2026-03-02 09:00 -->\n```sql\nSELECT 1;\nSELECT batchrecon.clock()::date AS day;\n```\n\n"
+    error = "```sql\nSELECT 1 / 0;\n```\n\n```text\nERROR:  division by zero\n```\n"
+    page.write_text(f"{clock}```text\n2025\n```\n{error}")
+    blocks = manual.run(page, cluster.env(database))
+    assert [block.is_outdated() for block in blocks] == [False, True, False]
+
+    manual.renew(page, blocks)
+    assert page.read_text() == f"{clock}```text\n    day\n------------\n 2026-03-02\n```\n{error}"
+
+    page.write_text("\n```sql\nSELECT 1 / 0;\n```\n")
+    with pytest.raises(AssertionError, match="page.md:2: this block failed"):
+        manual.run(page, cluster.env(database))
 
 
 def test_the_reference_gives_every_function_with_its_arguments(db):
