@@ -11,6 +11,7 @@ CREATE TABLE batchrecon.runs (
     closed         bigint NOT NULL,
     ok             boolean NOT NULL,
     ledger_reaches date,
+    contradictions bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (partner, run_id)
 );
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.runs', '');
@@ -33,19 +34,53 @@ CREATE UNLOGGED TABLE batchrecon.last_findings (
 );
 COMMENT ON TABLE batchrecon.last_findings IS 'Rebuildable: reconcile() as of each partner''s last run.';
 
+CREATE TYPE batchrecon.finding AS (
+    partner           text COLLATE "C",
+    item_id           text COLLATE "C",
+    kind              text COLLATE "C",
+    currency          text COLLATE "C",
+    outbox_count      bigint,
+    outbox_amount     numeric,
+    ledger_count      bigint,
+    ledger_amount     numeric,
+    status            text COLLATE "C",
+    entry_kind        text COLLATE "C",
+    partner_reference text COLLATE "C",
+    booked_on         date,
+    due_on            date,
+    entry_ids         bigint[]
+);
+COMMENT ON TYPE batchrecon.finding IS 'Internal: a row of reconcile(), as a run hands it over.';
+
 CREATE TABLE batchrecon.differences (
-    discrepancy_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    LIKE batchrecon.last_findings,
-    identity       text COLLATE "C" NOT NULL,
-    standing       boolean NOT NULL DEFAULT true,
-    first_seen     timestamptz NOT NULL,
-    opened_run     bigint NOT NULL,
-    closed_at      timestamptz,
-    closed_run     bigint,
-    signed_off_by  text,
-    note           text,
-    owner          text,
-    due            timestamptz
+    discrepancy_id    bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    partner           text COLLATE "C" NOT NULL,
+    item_id           text COLLATE "C",
+    kind              text COLLATE "C" NOT NULL,
+    currency          text COLLATE "C",
+    outbox_count      bigint,
+    outbox_amount     numeric,
+    ledger_count      bigint,
+    ledger_amount     numeric,
+    status            text COLLATE "C",
+    entry_kind        text COLLATE "C",
+    partner_reference text COLLATE "C",
+    booked_on         date,
+    due_on            date,
+    identity          text COLLATE "C" NOT NULL,
+    standing          boolean NOT NULL DEFAULT true,
+    first_seen        timestamptz NOT NULL,
+    opened_run        bigint NOT NULL,
+    closed_at         timestamptz,
+    closed_run        bigint,
+    signed_off_by     text,
+    note              text,
+    owner             text,
+    due               timestamptz,
+    entry_ids         bigint[],
+    detail            text,
+    open_since        timestamptz,
+    ended_run         bigint
 );
 CREATE INDEX differences_standing ON batchrecon.differences (partner, item_id, partner_reference) WHERE standing;
 CREATE INDEX differences_closed ON batchrecon.differences (closed_run) WHERE closed_run IS NOT NULL;
@@ -55,4 +90,7 @@ COMMENT ON TABLE batchrecon.differences IS 'Every discrepancy there has been. Re
 COMMENT ON COLUMN batchrecon.differences.identity IS 'What makes it the same one from run to run.';
 COMMENT ON COLUMN batchrecon.differences.standing IS 'The last run found it, open or signed off.';
 COMMENT ON COLUMN batchrecon.differences.owner IS 'Set by assign() where there is no item_id to assign.';
+COMMENT ON COLUMN batchrecon.differences.open_since IS
+    'Set if its item already had an open discrepancy: the time from which that one aged.';
+COMMENT ON COLUMN batchrecon.differences.ended_run IS 'The run after which it was no longer standing.';
 
