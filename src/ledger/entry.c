@@ -8,11 +8,12 @@
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
 #include "utils/date.h"
-#include "utils/formatting.h"
+#include "utils/guc.h"
 #include "utils/hsearch.h"
 
+#include "common/currency.h"
+#include "common/owner.h"
 #include "ledger/entry.h"
-#include "ledger/readers/reading.h"
 #include "partner/partner.h"
 
 #define PARTNER_NAME_SIZE 256
@@ -50,8 +51,11 @@ Table ledger_overlaps = {"ledger_overlaps",
 						 .written_whole = true};
 
 const char *const entry_kind_names[] = {
-	[ENTRY_PAYMENT] = "payment", [ENTRY_REFUND] = "refund",	  [ENTRY_RETURN] = "return",
-	[ENTRY_OTHER] = "other",	 [ENTRY_BY_SIGN] = "by_sign", [ENTRY_SKIP] = "skip",
+	[ENTRY_PAYMENT] = "payment", [ENTRY_REFUND] = "refund",
+	[ENTRY_RETURN] = "return",	 [ENTRY_REFUND_RETURN] = "refund_return",
+	[ENTRY_FEE] = "fee",		 [ENTRY_PAYOUT] = "payout",
+	[ENTRY_OTHER] = "other",	 [ENTRY_BY_SIGN] = "by_sign",
+	[ENTRY_SKIP] = "skip",
 };
 
 /* Looks each partner up once a statement. */
@@ -101,56 +105,76 @@ checked_kind(SqlValue kind, SqlValue amount)
 	for (int i = 0; i < STORED_KINDS; i++)
 		if (pg_strcasecmp(name, entry_kind_names[i]) == 0)
 			return string_value(entry_kind_names[i]);
-	ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION), errmsg("kind \"%s\" is not known", name),
-			errhint("A ledger row is a payment, a refund, a return or other."));
-}
-
-static void
-check_finite(const SqlValue *row)
-{
-	Numeric amount = DatumGetNumeric(row[ENTRIES_AMOUNT].value);
-
-	if (numeric_is_nan(amount) || numeric_is_inf(amount))
-		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION), errmsg("amount must be finite"));
-	if (DATE_NOT_FINITE(DatumGetDateADT(row[ENTRIES_BOOKED_ON].value)))
-		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION), errmsg("booked_on must be finite"));
-}
-
-static void
-check_length(SqlValue cell, const char *column, int most)
-{
-	if (!cell.isnull && (int) VARSIZE_ANY_EXHDR(DatumGetTextPP(cell.value)) > most)
-		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
-				errmsg("%s must be at most %d bytes long", column, most));
+	ereport(
+		ERROR, errcode(ERRCODE_CHECK_VIOLATION), errmsg("kind \"%s\" is not known", name),
+		errhint("The kinds are payment, refund, return, refund_return, fee, payout and other."));
 }
 
 /* One row that could not be reconciled would stop every reconciliation of its partner. */
 static void
-check_sizes(const SqlValue *row)
+check_amount(const SqlValue *row, int column)
 {
-	check_length(row[ENTRIES_ITEM_ID], "item_id", MAX_ID_BYTES);
-	check_length(row[ENTRIES_PARTNER_REFERENCE], "partner_reference", MAX_ID_BYTES);
-	check_length(row[ENTRIES_CURRENCY], "currency", CURRENCY_SIZE - 1);
-	if (amount_is_too_long(DatumGetNumeric(row[ENTRIES_AMOUNT].value)))
+	Numeric amount;
+
+	if (row[column].isnull)
+		return;
+	amount = DatumGetNumeric(row[column].value);
+	if (numeric_is_nan(amount) || numeric_is_inf(amount))
 		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
-				errmsg("amount must be at most %d characters long", MAX_AMOUNT_LENGTH));
+				errmsg("%s must be finite", columns[column].name));
+	if (amount_is_too_long(amount))
+		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+				errmsg("%s must be at most %d characters long", columns[column].name,
+					   MAX_AMOUNT_LENGTH));
+}
+
+/* An empty text becomes NULL. */
+static void
+complete_text(SqlValue *row, int column, int max_bytes)
+{
+	row[column] = null_if_empty(row[column]);
+	if (span_of_value(row[column]).length > max_bytes)
+		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+				errmsg("%s must be at most %d bytes long", columns[column].name, max_bytes));
+}
+
+/* A code that was stored under an earlier, wider rule has to pass when it is restored. */
+static void
+complete_currency(SqlValue *row, int column, bool may_be_old)
+{
+	char code[CURRENCY_SIZE];
+
+	complete_text(row, column, CURRENCY_SIZE - 1);
+	if (currency_parse(span_of_value(row[column]), code))
+		row[column] = string_value(code);
+	else if (!row[column].isnull && !may_be_old)
+		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+				errmsg("%s must be %s", columns[column].name, CURRENCY_RULE));
 }
 
 static void
-complete_row(SqlValue *row)
+complete_row(SqlValue *row, bool may_be_old)
 {
-	char *currency = value_string(required(null_if_empty(row[ENTRIES_CURRENCY]), "currency"));
-
+	complete_currency(row, ENTRIES_CURRENCY, may_be_old);
+	complete_currency(row, ENTRIES_NET_CURRENCY, false);
+	required(row[ENTRIES_CURRENCY], "currency");
 	required(row[ENTRIES_PARTNER], "partner");
 	required(row[ENTRIES_AMOUNT], "amount");
 	required(row[ENTRIES_BOOKED_ON], "booked_on");
-	check_finite(row);
-	check_sizes(row);
 
-	row[ENTRIES_ITEM_ID] = null_if_empty(row[ENTRIES_ITEM_ID]);
-	row[ENTRIES_PARTNER_REFERENCE] = null_if_empty(row[ENTRIES_PARTNER_REFERENCE]);
+	check_amount(row, ENTRIES_AMOUNT);
+	check_amount(row, ENTRIES_FEE);
+	check_amount(row, ENTRIES_NET);
+	if (DATE_NOT_FINITE(DatumGetDateADT(row[ENTRIES_BOOKED_ON].value)))
+		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION), errmsg("booked_on must be finite"));
+	complete_text(row, ENTRIES_ITEM_ID, MAX_ID_BYTES);
+	complete_text(row, ENTRIES_PARTNER_REFERENCE, MAX_ID_BYTES);
+	complete_text(row, ENTRIES_PAYOUT_ID, MAX_ID_BYTES);
+	row[ENTRIES_DESCRIPTION] = null_if_empty(row[ENTRIES_DESCRIPTION]);
+
 	row[ENTRIES_KIND] = checked_kind(row[ENTRIES_KIND], row[ENTRIES_AMOUNT]);
-	row[ENTRIES_CURRENCY] = string_value(asc_toupper(currency, strlen(currency)));
+	if (!row[ENTRIES_NET].isnull && row[ENTRIES_NET_CURRENCY].isnull)
+		row[ENTRIES_NET_CURRENCY] = row[ENTRIES_CURRENCY];
 	if (row[ENTRIES_IMPORT_ID].isnull)
 		row[ENTRIES_LINE] = value_of(Int32GetDatum(0));
 }
@@ -181,9 +205,19 @@ SQL_FUNCTION(batchrecon_check_ledger_entry)
 
 	table_read(&ledger_entries, updating ? trigger->tg_newtuple : trigger->tg_trigtuple, shape,
 			   row);
-	is_new = updating || !was_stored_before(row);
-	complete_row(row);
+	is_new = !updating && !was_stored_before(row);
+	complete_row(row, !is_new);
 	if (is_new)
+	{
+		row[ENTRIES_INSERTED_AT] = time_value(clock_now());
+		row[ENTRIES_INSERTED_BY] = acting_role();
+	}
+
+	/*
+	 * A dump may hold a row that this trigger never saw, and may restore it before
+	 * its partner.  Every dump turns check_function_bodies off.
+	 */
+	if ((is_new || updating) && check_function_bodies)
 		check_partner(fcinfo->flinfo, value_string(row[ENTRIES_PARTNER]));
 
 	table_write(&ledger_entries, row, slot);

@@ -6,11 +6,11 @@
 #define BATCHRECON_LEDGER_ENTRY_H
 
 #include "utils/date.h"
-#include "utils/uuid.h"
 
 #include "common/amount.h"
-#include "ledger/values/text.h"
 #include "common/table.h"
+#include "ledger/fingerprint.h"
+#include "ledger/values/text.h"
 
 typedef enum EntryKind
 {
@@ -18,16 +18,20 @@ typedef enum EntryKind
 	ENTRY_REFUND,
 	ENTRY_RETURN,
 	ENTRY_OTHER,
+	ENTRY_REFUND_RETURN,
+	ENTRY_FEE,
+	ENTRY_PAYOUT,
 
 	/* Only a format description speaks of these. */
 	ENTRY_BY_SIGN,
 	ENTRY_SKIP
 } EntryKind;
 
-#define STORED_KINDS (ENTRY_OTHER + 1)
+#define STORED_KINDS ENTRY_BY_SIGN
 
-/* 128 bits that stand for all of a row's cells, also those that are not imported. */
-typedef pg_uuid_t Fingerprint;
+#define MAX_ID_BYTES 1024
+#define MAX_DESCRIPTION_BYTES 4096
+#define CURRENCY_SIZE 17
 
 /* A row as it was read from a file. */
 typedef struct Entry
@@ -74,6 +78,13 @@ enum
 extern Table ledger_entries;
 extern Table ledger_overlaps;
 extern const char *const entry_kind_names[ENTRY_SKIP + 1];
+
+/* Is a row of this kind compared with our payments?  Fees, payouts and others are not. */
+static inline bool
+kind_is_movement(EntryKind kind)
+{
+	return kind != ENTRY_FEE && kind != ENTRY_PAYOUT && kind != ENTRY_OTHER;
+}
 
 static inline EntryKind
 kind_by_sign(Numeric amount)

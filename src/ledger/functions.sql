@@ -4,6 +4,7 @@ COMMENT ON FUNCTION batchrecon.check_ledger_entry IS 'Internal: completes and ch
 
 CREATE TRIGGER check_ledger_entry BEFORE INSERT OR UPDATE ON batchrecon.ledger_entries
     FOR EACH ROW EXECUTE FUNCTION batchrecon.check_ledger_entry();
+ALTER TABLE batchrecon.ledger_entries ENABLE ALWAYS TRIGGER check_ledger_entry;
 COMMENT ON TRIGGER check_ledger_entry ON batchrecon.ledger_entries IS
     'Internal: completes and checks a row written with plain SQL.';
 

@@ -23,7 +23,12 @@ SELECT pg_catalog.pg_extension_config_dump('batchrecon.entry_ids', '');
 COMMENT ON SEQUENCE batchrecon.entry_ids IS 'Numbers the ledger''s rows in the order in which they came.';
 COMMENT ON TABLE batchrecon.ledger_entries IS 'What partners say they booked. Takes plain INSERT and COPY.';
 COMMENT ON COLUMN batchrecon.ledger_entries.kind IS
-    'payment, refund, return or other. Left out, it is payment, or refund if the amount is negative.';
+    'payment, refund, return, refund_return, fee, payout or other. Left out: payment, or refund if negative.';
+COMMENT ON COLUMN batchrecon.ledger_entries.amount IS 'Gross, in the payment''s own currency.';
+COMMENT ON COLUMN batchrecon.ledger_entries.fee IS 'What the partner charged on this row; a cost is positive.';
+COMMENT ON COLUMN batchrecon.ledger_entries.net IS 'The row''s effect on the partner''s balance, in net_currency.';
+COMMENT ON COLUMN batchrecon.ledger_entries.payout_id IS 'The payout that this row is, or is part of.';
+COMMENT ON COLUMN batchrecon.ledger_entries.inserted_at IS 'When plain INSERT or COPY wrote the row; NULL for a file''s.';
 COMMENT ON COLUMN batchrecon.ledger_entries.line IS 'Where the row starts in its file; 0 if it came from none.';
 COMMENT ON COLUMN batchrecon.ledger_entries.import_id IS 'NULL for a row from plain INSERT or COPY.';
 

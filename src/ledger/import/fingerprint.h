@@ -2,8 +2,8 @@
  * fingerprint.h
  *	  Finds the rows of a file that earlier files also had.
  */
-#ifndef BATCHRECON_LEDGER_FINGERPRINT_H
-#define BATCHRECON_LEDGER_FINGERPRINT_H
+#ifndef BATCHRECON_LEDGER_OVERLAPS_H
+#define BATCHRECON_LEDGER_OVERLAPS_H
 
 #include "common/hashfn.h"
 #include "utils/tuplesort.h"
@@ -11,29 +11,6 @@
 #include "ledger/entry.h"
 
 #define FINGERPRINTS_PER_CHUNK 1000
-#define NO_FINGERPRINT ((Fingerprint){{0}})
-
-/* One that stands for both what "before" does and this text.  It is stored, so it must not change.
- */
-static inline Fingerprint
-fingerprint_add(Fingerprint before, Span text)
-{
-	uint64 halves[2];
-
-	memcpy(halves, &before, sizeof(halves));
-	for (int i = 0; i < 2; i++)
-		halves[i] = hash_bytes_extended((const unsigned char *) text.data, text.length,
-										halves[i] + (i + 1) * UINT64CONST(0x9E3779B97F4A7C15));
-	memcpy(&before, halves, sizeof(halves));
-	return before;
-}
-
-/* In the order of uuid. */
-static inline int
-fingerprint_compare(const Fingerprint *a, const Fingerprint *b)
-{
-	return memcmp(a, b, sizeof(Fingerprint));
-}
 
 /* The fingerprints of one file's rows. */
 typedef struct FilePrints

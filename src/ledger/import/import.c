@@ -14,8 +14,8 @@
 
 #include "common/owner.h"
 #include "common/private.h"
-#include "ledger/readers/camt.h"
-#include "ledger/readers/csv_ledger.h"
+#include "ledger/readers/figures.h"
+#include "ledger/readers/syntax.h"
 #include "ledger/import/fingerprint.h"
 #include "ledger/import/import.h"
 #include "ledger/import/writer.h"
@@ -108,11 +108,9 @@ read_file(Import *import, void (*deliver)(void *, const Entry *))
 	reading->deliver = deliver;
 	reading->arg = import;
 	reading->skipped = 0;
-	reading->differences = NIL;
-	if (reading->format->camt053)
-		camt_read(reading);
-	else
-		csv_ledger_read(reading);
+	reading->memory = CurrentMemoryContext;
+	reading->mismatches = NIL;
+	syntax_read(reading);
 	import->counts.skipped = reading->skipped;
 }
 
@@ -215,13 +213,19 @@ next_import_id(void)
 }
 
 static SqlValue
-report_differences(List *differences)
+report_differences(List *mismatches)
 {
+	List *sentences = NIL;
 	ListCell *cell;
 
-	foreach (cell, differences)
-		ereport(WARNING, errmsg("%s", (char *) lfirst(cell)));
-	return strings_value(differences);
+	foreach (cell, mismatches)
+	{
+		Mismatch *mismatch = lfirst(cell);
+
+		ereport(WARNING, errmsg("%s", mismatch->sentence));
+		sentences = lappend(sentences, mismatch->sentence);
+	}
+	return strings_value(sentences);
 }
 
 static void
@@ -241,7 +245,7 @@ record_import(const Import *import)
 					   import->name, import->through, acting_role(), count_value(counts->added),
 					   count_value(counts->known), count_value(counts->skipped),
 					   day_value(import->first_day), day_value(import->last_day),
-					   report_differences(import->reading.differences),
+					   report_differences(import->reading.mismatches),
 					   pointer_value(import->reading.format->description),
 					   pointer_value(import->sha256)));
 }

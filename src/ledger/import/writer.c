@@ -139,9 +139,19 @@ id_value(Span id)
 		cstring_to_text_with_len(converted, converted == id.data ? id.length : strlen(converted)));
 }
 
+static inline Span
+clipped_description(Span text)
+{
+	if (text.length > MAX_DESCRIPTION_BYTES)
+		text.length = pg_encoding_mbcliplen(PG_UTF8, text.data, text.length, MAX_DESCRIPTION_BYTES);
+	return text;
+}
+
 static void
 fill_slot(const Writer *writer, TupleTableSlot *slot, const Entry *entry)
 {
+	const char *net_currency =
+		entry->net && !entry->net_currency ? entry->currency : entry->net_currency;
 	SqlValue row[] = {
 		[ENTRIES_PARTNER] = writer->partner,
 		[ENTRIES_ITEM_ID] = id_value(entry->item_id),
@@ -153,11 +163,11 @@ fill_slot(const Writer *writer, TupleTableSlot *slot, const Entry *entry)
 		[ENTRIES_LINE] = value_of(Int32GetDatum(entry->line)),
 		[ENTRIES_IMPORT_ID] = writer->import_id,
 		[ENTRIES_ENTRY_ID] = value_of(Int64GetDatum(nextval_internal(writer->entry_ids, false))),
-		[ENTRIES_FEE] = NULL_VALUE,
-		[ENTRIES_NET] = NULL_VALUE,
-		[ENTRIES_NET_CURRENCY] = NULL_VALUE,
-		[ENTRIES_PAYOUT_ID] = NULL_VALUE,
-		[ENTRIES_DESCRIPTION] = NULL_VALUE,
+		[ENTRIES_FEE] = pointer_value(entry->fee),
+		[ENTRIES_NET] = pointer_value(entry->net),
+		[ENTRIES_NET_CURRENCY] = string_value(net_currency),
+		[ENTRIES_PAYOUT_ID] = id_value(entry->payout_id),
+		[ENTRIES_DESCRIPTION] = id_value(clipped_description(entry->description)),
 		[ENTRIES_INSERTED_AT] = NULL_VALUE,
 		[ENTRIES_INSERTED_BY] = NULL_VALUE,
 		[OVERLAPS_FINGERPRINT] = pointer_value(&entry->fingerprint),

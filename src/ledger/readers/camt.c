@@ -12,10 +12,10 @@
 #include "utils/memutils.h"
 
 #include "ledger/readers/camt.h"
-#include "ledger/import/fingerprint.h"
-#include "ledger/readers/xml.h"
+#include "common/xml.h"
+#include "ledger/readers/figures.h"
 
-#define MAX_DIFFERENCES 100
+const char *const camt_columns[] = {NULL};
 
 /* clang-format off */
 
@@ -43,7 +43,7 @@ static const XmlElement elements[NELEMENTS] = {
 	[STATEMENT_ID] = {STATEMENT, "Id"},
 	[CREATED] = {STATEMENT, "CreDtTm"},
 	[ACCOUNT] = {STATEMENT, "Acct"},
-	[ACCOUNT_ID] = {ACCOUNT, "Id", .digested = true},
+	[ACCOUNT_ID] = {ACCOUNT, "Id"},
 
 	[BALANCE] = {STATEMENT, "Bal"},
 	[BALANCE_TYPE] = {BALANCE, "Tp"},
@@ -63,7 +63,7 @@ static const XmlElement elements[NELEMENTS] = {
 	[DEBITS_COUNT] = {DEBITS, "NbOfNtries"},
 	[DEBITS_SUM] = {DEBITS, "Sum"},
 
-	[ENTRY] = {STATEMENT, "Ntry", .digested = true},
+	[ENTRY] = {STATEMENT, "Ntry"},
 	[ENTRY_REFERENCE] = {ENTRY, "NtryRef"},
 	[AMOUNT] = {ENTRY, "Amt"},
 	[DIRECTION] = {ENTRY, "CdtDbtInd"},
@@ -84,7 +84,7 @@ static const XmlElement elements[NELEMENTS] = {
 	[CODE_SUBFAMILY] = {CODE_FAMILY, "SubFmlyCd"},
 	[DETAILS] = {ENTRY, "NtryDtls"},
 
-	[DETAIL] = {DETAILS, "TxDtls", .digested = true},
+	[DETAIL] = {DETAILS, "TxDtls"},
 	[REFERENCES] = {DETAIL, "Refs"},
 	[DETAIL_BANK_REFERENCE] = {REFERENCES, "AcctSvcrRef"},
 	[BATCH_ID] = {REFERENCES, "PmtInfId"},
@@ -142,6 +142,8 @@ typedef struct Camt
 	MemoryContext row_memory;
 	Seen values[NELEMENTS];
 	bool is_statement;
+	Fingerprint digest;
+	Fingerprint outer_digest;
 
 	/* Of the statement in hand. */
 	Fingerprint account;
@@ -227,15 +229,15 @@ static void
 remember(Camt *camt, const XmlEvent *event)
 {
 	Seen *value = &camt->values[event->element];
+	Span text = trimmed(event->text);
 
 	/* Remittance text comes in several lines. */
 	if (event->element == REMITTANCE_TEXT && value->line && value->text.len < XML_MAX_TEXT_BYTES)
 		appendStringInfoChar(&value->text, ' ');
 	else
 		value->text.len = 0;
-	appendBinaryStringInfo(&value->text, event->cell.text.data, event->cell.text.length);
-	memcpy(value->currency, event->attribute, CURRENCY_SIZE);
-	value->line = event->cell.line;
+	appendBinaryStringInfo(&value->text, text.data, text.length);
+	value->line = event->line;
 }
 
 static void
@@ -268,26 +270,10 @@ add_to(Camt *camt, Kept *kept, Numeric number)
 	keep(camt, kept, *kept ? amount_sum(*kept, number) : number);
 }
 
-static char *
-number_text(Numeric number)
-{
-	return DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(number)));
-}
-
 static void
 compare(Camt *camt, int element, const char *what, Numeric stated, Numeric found)
 {
-	List **differences = &camt->reading->differences;
-	char *sentence;
-	MemoryContext caller;
-
-	if (amount_compare(stated, found) == 0 || list_length(*differences) == MAX_DIFFERENCES)
-		return;
-	sentence = psprintf("line %d: the file states %s as %s, but its rows give %s",
-						camt->values[element].line, what, number_text(stated), number_text(found));
-	caller = MemoryContextSwitchTo(camt->memory);
-	*differences = lappend(*differences, pstrdup(sentence));
-	MemoryContextSwitchTo(caller);
+	check_figure(camt->reading, (FigurePlace){camt->values[element].line, what}, stated, found);
 }
 
 static bool
@@ -530,8 +516,15 @@ handle_opening(Camt *camt, const XmlEvent *event)
 		forget_detail(camt);
 	}
 	else if (event->element == DETAILS)
-		camt->entry_digest = event->digest;
-	camt->values[event->element].line = event->cell.line;
+		camt->entry_digest = camt->digest;
+	if (event->element == DETAIL)
+		camt->outer_digest = camt->digest;
+	if (event->element == DETAIL || event->element == ENTRY || event->element == ACCOUNT)
+		camt->digest = NO_FINGERPRINT;
+	snprintf(camt->values[event->element].currency, CURRENCY_SIZE, "%.*s",
+			 event->attributes[0].length,
+			 event->attributes[0].data ? event->attributes[0].data : "");
+	camt->values[event->element].line = event->line;
 }
 
 static void
@@ -547,18 +540,19 @@ handle_closing(Camt *camt, const XmlEvent *event)
 			finish_statement(camt);
 			break;
 		case ACCOUNT_ID:
-			camt->account = event->digest;
+			camt->account = camt->digest;
 			break;
 		case BALANCE:
 			finish_balance(camt);
 			break;
 		case ENTRY:
 			if (camt->ndetails <= 1)
-				camt->entry_digest = event->digest;
+				camt->entry_digest = camt->digest;
 			finish_entry(camt);
 			break;
 		case DETAIL:
-			camt->detail_digest = event->digest;
+			camt->detail_digest = camt->digest;
+			camt->digest = camt->outer_digest;
 			break;
 	}
 }
@@ -569,12 +563,46 @@ handle_event(void *arg, const XmlEvent *event)
 	Camt *camt = arg;
 	MemoryContext caller = MemoryContextSwitchTo(camt->row_memory);
 
-	if (event->opening)
+	Span text = event->opening ? event->attributes[0] : trimmed(event->text);
+
+	if (text.length > 0)
+		camt->digest = fingerprint_add(camt->digest, text);
+	if (event->element != XML_UNLISTED && event->opening)
 		handle_opening(camt, event);
-	else
+	else if (event->element != XML_UNLISTED)
 		handle_closing(camt, event);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(camt->row_memory);
+}
+
+typedef struct RawInput
+{
+	const Source *source;
+	int64 offset;
+} RawInput;
+
+static int
+read_raw(void *arg, char *buffer, int size)
+{
+	RawInput *input = arg;
+	int length = source_read(input->source, input->offset, buffer, size);
+
+	input->offset += length;
+	return length;
+}
+
+/* With no encoding named, the file's own declaration counts. */
+static XmlReader *
+reading_open_xml(const Reading *reading, XmlRequest request)
+{
+	RawInput *raw = palloc0(sizeof(RawInput));
+
+	raw->source = reading->source;
+	request.is_utf8 = reading->format->encoding != NULL;
+	request.read = request.is_utf8 ? decoder_read : read_raw;
+	request.input =
+		request.is_utf8 ? (void *) decoder_open(reading->source, reading->format->encoding) : raw;
+	return xml_open(&request);
 }
 
 void
@@ -584,11 +612,16 @@ camt_read(Reading *reading)
 				 .memory = CurrentMemoryContext,
 				 .row_memory = AllocSetContextCreate(CurrentMemoryContext, "ledger row",
 													 ALLOCSET_DEFAULT_SIZES)};
-	XmlRequest request = {elements, NELEMENTS, "Ccy", handle_event, &camt};
+	XmlReader *xml = reading_open_xml(reading, (XmlRequest){.elements = elements,
+															.nelements = NELEMENTS,
+															.attributes = {"Ccy"},
+															.report_unlisted = true});
+	const XmlEvent *event;
 
 	for (int element = 0; element < NELEMENTS; element++)
 		initStringInfo(&camt.values[element].text);
-	xml_stream(reading->source, reading->format->encoding, &request);
+	while ((event = xml_next(xml)))
+		handle_event(&camt, event);
 	if (!camt.is_statement)
 		ereport(ERROR, errcode(ERRCODE_INVALID_XML_DOCUMENT),
 				errmsg("the file is not a camt.053 statement"),

@@ -7,6 +7,8 @@
 
 #include "ledger/readers/reading.h"
 
+extern const char *const camt_columns[];
+
 extern void camt_place_fields(Format *format);
 extern void camt_read(Reading *reading);
 

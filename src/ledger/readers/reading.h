@@ -9,9 +9,6 @@
 #include "ledger/readers/format.h"
 #include "ledger/readers/source.h"
 
-#define MAX_ID_BYTES 1024
-#define CURRENCY_SIZE 17
-
 typedef struct Reading
 {
 	const Source *source;
@@ -24,7 +21,8 @@ typedef struct Reading
 	void *arg;
 
 	int64 skipped;
-	List *differences; /* between the file's own totals and its rows, as sentences */
+	MemoryContext memory; /* lasts for the whole import */
+	List *mismatches;	  /* see figures.h */
 } Reading;
 
 /* A value, and what an error needs to say where it is. */
