@@ -1,19 +1,21 @@
 /*
  * table.c
- *	  Our tables, opened without the planner or the executor.
+ *	  Our tables, opened and read without the planner or the executor.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 
 #include "common/owner.h"
-#include "compat.h"
 #include "common/table.h"
 
 static Table *known_tables;
@@ -54,47 +56,79 @@ find_column(const Table *table, const Column *column)
 	return number - 1;
 }
 
-/* A column that was added would be left empty, and a dump of it would not load. */
-static void
-refuse_added_columns(const Table *table, TupleDesc shape)
-{
-	for (int position = 0; position < shape->natts; position++)
-	{
-		Form_pg_attribute column = TupleDescAttr(shape, position);
-		bool known = column->attisdropped;
-
-		for (int i = 0; i < table->ncolumns; i++)
-			known |= table->positions[i] == position;
-		if (!known)
-			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-					errmsg("column \"%s\" was added to batchrecon.%s", NameStr(column->attname),
-						   table->name),
-					errhint("Drop it, and keep such data in a table of your own."));
-	}
-}
-
+/* Is the column at this position of a row one of table->columns? */
 bool
-table_owns_index(const Table *table, Oid index)
+table_names(const Table *table, int position)
 {
-	for (int i = 0; i < MAX_TABLE_INDEXES; i++)
-		if (table->indexes[i] == index)
+	for (int i = 0; i < table->ncolumns; i++)
+		if (table->positions[i] == position)
 			return true;
 	return false;
 }
 
 static bool
-has_additions(const Table *table, Relation relation)
+has_other_defaults(const Table *table, Relation relation)
 {
 	TupleDesc shape = RelationGetDescr(relation);
-	ListCell *cell;
 
-	for (int i = 0; i < table->ncolumns; i++)
-		if (TupleDescAttr(shape, table->positions[i])->attnotnull && !table->columns[i].never_null)
+	for (int position = 0; position < shape->natts; position++)
+		if (!TupleDescAttr(shape, position)->attisdropped && !table_names(table, position) &&
+			build_column_default(relation, position + 1))
 			return true;
-	foreach (cell, RelationGetIndexList(relation))
-		if (!table_owns_index(table, lfirst_oid(cell)))
-			return true;
-	return relation->trigdesc || (shape->constr && shape->constr->num_check > 0);
+	return false;
+}
+
+/* What follows USING, without quotes or storage parameters, which change no entry. */
+static char *
+index_definition(Oid index)
+{
+	char *statement =
+		TextDatumGetCString(DirectFunctionCall1(pg_get_indexdef, ObjectIdGetDatum(index)));
+	StringInfoData definition;
+
+	initStringInfo(&definition);
+	for (const char *c = strstr(statement, " USING ") + strlen(" USING "); c && *c; c++)
+	{
+		if (strncmp(c, " WITH (", strlen(" WITH (")) == 0 && strchr(c, ')'))
+			c = strchr(c, ')');
+		else if (*c != '"')
+			appendStringInfoChar(&definition, *c);
+	}
+	return definition.data;
+}
+
+/* A scan of an index that was made anew in another way would silently miss rows. */
+static Oid
+find_index(const Table *table, Relation relation, int number)
+{
+	const char *name = table->index_names[number];
+	const char *definition = table->index_definitions[number];
+	Oid index = extension_relid(name);
+
+	if (!list_member_oid(RelationGetIndexList(relation), index) || !get_index_isvalid(index) ||
+		(definition && strcmp(index_definition(index), definition) != 0))
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("index \"%s\" of batchrecon.%s is not as the extension made it", name,
+					   table->name),
+				definition ? errhint("Create it again, USING %s.", definition) : 0);
+	return index;
+}
+
+/* Only the first child changes its parent's catalog entry, so this cannot be remembered. */
+static void
+refuse_children(const Table *table, Relation relation)
+{
+	List *children;
+
+	if (!table->refuses_children || !relation->rd_rel->relhassubclass)
+		return;
+	children = find_inheritance_children(table->relid, NoLock);
+	if (children)
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("table \"%s\" inherits from batchrecon.%s",
+					   get_rel_name(linitial_oid(children)), table->name),
+				errdetail("The key of a row in a child table could be used a second time."),
+				errhint("Move its rows back, and drop it."));
 }
 
 /* Locks the table by name, and looks up its columns and indexes under that lock. */
@@ -109,11 +143,9 @@ open_by_name(Table *table, LOCKMODE lock)
 	table->relid = RelationGetRelid(relation);
 	for (int i = 0; i < table->ncolumns; i++)
 		table->positions[i] = find_column(table, &table->columns[i]);
-	if (table->written_whole)
-		refuse_added_columns(table, RelationGetDescr(relation));
 	for (int i = 0; i < MAX_TABLE_INDEXES && table->index_names[i]; i++)
-		table->indexes[i] = extension_relid(table->index_names[i]);
-	table->has_additions = table->written_whole && has_additions(table, relation);
+		table->indexes[i] = find_index(table, relation, i);
+	table->has_other_defaults = has_other_defaults(table, relation);
 	table->valid = catalog_changes == changes_before;
 	return relation;
 }
@@ -121,14 +153,14 @@ open_by_name(Table *table, LOCKMODE lock)
 Relation
 table_open_ours(Table *table, LOCKMODE lock)
 {
+	Relation relation;
+
+	/* Taking the lock brings in any notice that the table has changed. */
 	if (table->valid)
-	{
-		/* Taking the lock brings in any news that the table has changed. */
 		LockRelationOid(table->relid, lock);
-		if (table->valid)
-			return table_open(table->relid, NoLock);
-	}
-	return open_by_name(table, lock);
+	relation = table->valid ? table_open(table->relid, NoLock) : open_by_name(table, lock);
+	refuse_children(table, relation);
+	return relation;
 }
 
 /* Fills one value for each of table->columns. */
@@ -143,18 +175,34 @@ table_read(const Table *table, HeapTuple row, TupleDesc shape, SqlValue *values)
 		values[i] = (SqlValue){datums[table->positions[i]], nulls[table->positions[i]]};
 }
 
-void
-table_write(const Table *table, const SqlValue *values, TupleTableSlot *slot)
+static void
+store_values(const Table *table, const SqlValue *values, TupleTableSlot *slot)
 {
-	Assert(table->written_whole);
-	ExecClearTuple(slot);
-	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
 	for (int i = 0; i < table->ncolumns; i++)
 	{
 		slot->tts_values[table->positions[i]] = values[i].value;
 		slot->tts_isnull[table->positions[i]] = values[i].isnull;
 	}
 	ExecStoreVirtualTuple(slot);
+}
+
+/* A new row, whose other columns are NULL. */
+void
+table_write(const Table *table, const SqlValue *values, TupleTableSlot *slot)
+{
+	ExecClearTuple(slot);
+	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
+	store_values(table, values, slot);
+}
+
+/* A row whose other columns are as in the old one. */
+void
+table_rewrite(const Table *table, HeapTuple old, const SqlValue *values, TupleTableSlot *slot)
+{
+	ExecClearTuple(slot);
+	if (table->ncolumns < slot->tts_tupleDescriptor->natts)
+		heap_deform_tuple(old, slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
+	store_values(table, values, slot);
 }
 
 /* Starts the scan over, for a text key in the "C" collation, and fetches the first row. */
@@ -177,4 +225,25 @@ table_probe(Relation heap, Relation index, Snapshot snapshot, Datum key, TupleTa
 
 	index_endscan(scan);
 	return found;
+}
+
+/* Copies of the rows that have this text in the index's first column, in the index's order. */
+List *
+table_rows_with(Relation heap, Oid index, Snapshot snapshot, const char *key)
+{
+	Relation opened = index_open(index, AccessShareLock);
+	IndexScanDesc scan = index_beginscan(heap, opened, snapshot, NULL, 1, 0);
+	TupleTableSlot *slot = table_slot_create(heap, NULL);
+	List *rows = NIL;
+
+	for (bool found = index_probe(scan, CStringGetTextDatum(key), slot); found;
+		 found = index_getnext_slot(scan, ForwardScanDirection, slot))
+	{
+		CHECK_FOR_INTERRUPTS();
+		rows = lappend(rows, ExecCopySlotHeapTuple(slot));
+	}
+	ExecDropSingleTupleTableSlot(slot);
+	index_endscan(scan);
+	index_close(opened, NoLock);
+	return rows;
 }

@@ -1,6 +1,6 @@
 /*
  * table.h
- *	  Our tables, opened without the planner or the executor.
+ *	  Our tables, opened and read without the planner or the executor.
  */
 #ifndef BATCHRECON_TABLE_H
 #define BATCHRECON_TABLE_H
@@ -12,40 +12,53 @@
 
 #include "common/call.h"
 
-#define MAX_TABLE_COLUMNS 40
-#define MAX_TABLE_INDEXES 3
+#define MAX_TABLE_COLUMNS 64
+#define MAX_TABLE_INDEXES 4
 
 typedef struct Column
 {
 	const char *name;
-	Oid type;		 /* InvalidOid for an array of a type of ours */
-	bool never_null; /* NOT NULL on any other column is an addition */
+	Oid type;
 } Column;
 
-/* Declare one static.  What is looked up is kept until the catalog changes. */
+/* Declare one static.  It need not name every column of the table. */
 typedef struct Table
 {
 	const char *name;
 	const Column *columns;
 	int ncolumns;
-	const char *index_names[MAX_TABLE_INDEXES]; /* the primary key first */
-	bool written_whole;							/* by table_write() */
+	const char *index_names[MAX_TABLE_INDEXES]; /* those that are scanned; the key's first */
 
+	/* Optional: what follows USING in each one's definition.  Any other is then refused. */
+	const char *index_definitions[MAX_TABLE_INDEXES];
+	bool refuses_children; /* rows in a child table would be overlooked */
+	bool written_whole;	   /* unused */
+
+	/* For table_writer.c. */
+	bool has_key;			  /* the first index is unique, on columns that never change */
+	bool indexed_by_page;	  /* the first is BRIN, on a value that one writer's rows share */
+	bool plain_triggers_only; /* refuse all but AFTER row triggers; updates need this */
+	void (*describe_row)(void *values); /* an errdetail() in place of a row that fails a check */
+
+	/* Looked up, and kept until the catalog changes. */
 	bool valid;
 	Oid relid;
 	Oid indexes[MAX_TABLE_INDEXES];
 	int positions[MAX_TABLE_COLUMNS]; /* of each column in a slot */
-	bool has_additions;				  /* any other index, a constraint or a trigger */
+	bool has_other_defaults;		  /* some column that it does not name has one */
 	struct Table *next;
 } Table;
 
 extern Relation table_open_ours(Table *table, LOCKMODE lock);
-extern bool table_owns_index(const Table *table, Oid index);
+extern bool table_names(const Table *table, int position);
 extern void table_read(const Table *table, HeapTuple row, TupleDesc shape, SqlValue *values);
 extern void table_write(const Table *table, const SqlValue *values, TupleTableSlot *slot);
+extern void table_rewrite(const Table *table, HeapTuple old, const SqlValue *values,
+						  TupleTableSlot *slot);
 
 extern bool index_probe(IndexScanDesc scan, Datum key, TupleTableSlot *slot);
 extern bool table_probe(Relation heap, Relation index, Snapshot snapshot, Datum key,
 						TupleTableSlot *slot);
+extern List *table_rows_with(Relation heap, Oid index, Snapshot snapshot, const char *key);
 
 #endif

@@ -29,11 +29,13 @@ decide_and_write(Store *store, Payment **payment, Event *event, LockWaitPolicy w
 	Payment before;
 	Verdict verdict;
 
+	if (wait == LockWaitSkip && (*payment = store_lock(store, *payment, wait)) == NULL)
+		return UNCHANGED;
 	for (;;)
 	{
 		before = **payment;
 		verdict = transition(*payment, event, partner);
-		if (verdict == CHANGED ? store_update(store, *payment) : before.locked)
+		if (verdict == CHANGED ? store_update(store, &before, *payment) : before.locked)
 			break;
 
 		*payment = store_lock(store, &before, wait);

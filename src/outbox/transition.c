@@ -591,6 +591,10 @@ transition(Payment *payment, const Event *event, const Partner *partner)
 	Verdict lapse = pass_time(payment, partner, event->now);
 	Verdict verdict = event->kind == EVENT_TIME ? lapse : react(payment, event, partner);
 
+	payment->paid_amount =
+		payment->accepted_at != NO_TIME ? DatumGetNumeric(payment->amount) : NULL;
+	payment->returned_amount = payment->status == STATUS_RETURNED ? payment->paid_amount : NULL;
+
 	/* A claim keeps its place, so that it changes no index. */
 	if (verdict == CHANGED && event->kind != EVENT_CLAIM)
 		payment->queued_at = place_in_queue(payment, event->now);

@@ -8,9 +8,6 @@
 #include "partner/partner.h"
 #include "store/payment.h"
 
-/* The reason of a payment that only the ledger says was paid. */
-#define REASON_PROVED_BY_LEDGER "proved_by_ledger"
-
 /* Each kind, with the fields of Event that it reads. */
 typedef enum EventKind
 {

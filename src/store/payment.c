@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
+
+#include "common/amount.h"
 #include "store/payment.h"
 
 static const char *const status_names[] = {
@@ -92,4 +95,52 @@ reference_argument(SqlValue reference)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("partner_reference must be at most %d bytes long", MAX_KEY_BYTES));
 	return string && *string ? string : NULL;
+}
+
+/* A long reason is cut, since it is no cause to lose the result that it came with. */
+char *
+reason_argument(SqlValue reason)
+{
+	char *string = value_string(reason);
+
+	if (string)
+		string[pg_mbcliplen(string, (int) strlen(string), MAX_REASON_BYTES)] = '\0';
+	return string;
+}
+
+/* The total captured so far, or NULL if none is stated.  Only a success needs more than zero. */
+Numeric
+captured_argument(SqlValue amount, Outcome outcome)
+{
+	Numeric number = value_varlena(amount);
+
+	if (number && (numeric_is_nan(number) || numeric_is_inf(number) || amount_is_too_long(number) ||
+				   amount_sign(number) < (outcome_is_success(outcome) ? 1 : 0)))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("amount must be positive, finite and at most %d characters long",
+					   MAX_AMOUNT_LENGTH),
+				errhint("Give a refund's amount as positive too."));
+	return number;
+}
+
+/* NO_TIME if it was never claimed. */
+TimestampTz
+first_claimed_at(const Payment *payment)
+{
+	TimestampTz first = DT_NOEND;
+	ListCell *cell;
+
+	foreach (cell, payment->sends)
+		first = Min(first, ((Send *) lfirst(cell))->claimed_at);
+	return payment->sends ? first : NO_TIME;
+}
+
+/* The latest send that does not merely stand for one that a recovery may have lost, or NULL. */
+Send *
+last_send_in_batch(const Payment *payment)
+{
+	for (int i = list_length(payment->sends) - 1; i >= 0; i--)
+		if (((Send *) list_nth(payment->sends, i))->batch_id)
+			return list_nth(payment->sends, i);
+	return NULL;
 }

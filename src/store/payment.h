@@ -6,11 +6,16 @@
 #define BATCHRECON_PAYMENT_H
 
 #include "access/htup.h"
+#include "utils/numeric.h"
 #include "utils/uuid.h"
 
 #include "common/call.h"
 
 #define MAX_KEY_BYTES 255
+#define MAX_REASON_BYTES 1000
+
+/* The reason of a payment that only the ledger says was paid. */
+#define REASON_PROVED_BY_LEDGER "proved_by_ledger"
 
 typedef enum Status
 {
@@ -92,6 +97,9 @@ typedef struct Payment
 	TimestampTz next_attempt_at;
 	TimestampTz accepted_at;
 	TimestampTz returned_at;
+	Numeric paid_amount;	 /* signed as amount is; NULL unless accepted or returned */
+	Numeric returned_amount; /* signed as amount is; NULL unless a return stands */
+	int64 disproved_through; /* no ledger row with an entry_id up to this proves it */
 	bool inferred;
 	char *contradiction;
 	char *replaced_by;
@@ -134,11 +142,34 @@ latest_send(const Payment *payment)
 	return payment->sends ? llast(payment->sends) : NULL;
 }
 
+static inline bool
+same_string(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static inline bool
+is_proved_by_ledger(const Payment *payment)
+{
+	return payment->accepted_at != NO_TIME && same_string(payment->reason, REASON_PROVED_BY_LEDGER);
+}
+
+/* False is stored as NULL, which takes no room. */
+static inline SqlValue
+flag_value(bool flag)
+{
+	return (SqlValue){BoolGetDatum(true), !flag};
+}
+
+extern TimestampTz first_claimed_at(const Payment *payment);
+extern Send *last_send_in_batch(const Payment *payment);
 extern const char *status_name(Status status);
 extern Status status_from_text(Datum name);
 extern const char *outcome_name(Outcome outcome);
 extern Outcome outcome_from_name(const char *name, int length);
 extern Outcome outcome_argument(SqlValue name);
+extern char *reason_argument(SqlValue reason);
+extern Numeric captured_argument(SqlValue amount, Outcome outcome);
 extern char *reference_argument(SqlValue reference);
 
 #endif

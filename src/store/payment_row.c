@@ -69,23 +69,23 @@ static const Column columns[COLUMNS] = {
 	[SEND_OUTCOME] = {"outcome", TEXTOID},
 	[SEND_REASON] = {"send_reason", TEXTOID},
 	[SEND_IN_DOUBT] = {"in_doubt", BOOLOID},
-	[KEY] = {"idempotency_key", TEXTOID, .never_null = true},
-	[PARTNER] = {"partner", TEXTOID, .never_null = true},
-	[ORDER_ID] = {"order_id", TEXTOID, .never_null = true},
-	[AMOUNT] = {"amount", NUMERICOID, .never_null = true},
-	[CURRENCY] = {"currency", TEXTOID, .never_null = true},
+	[KEY] = {"idempotency_key", TEXTOID},
+	[PARTNER] = {"partner", TEXTOID},
+	[ORDER_ID] = {"order_id", TEXTOID},
+	[AMOUNT] = {"amount", NUMERICOID},
+	[CURRENCY] = {"currency", TEXTOID},
 	[PAYLOAD] = {"payload", JSONBOID},
 	[PAYLOAD_DIGEST] = {"payload_digest", BYTEAOID},
 	[REFUND_OF] = {"refund_of", TEXTOID},
 	[TAKES_REST] = {"takes_rest", BOOLOID},
 	[REPLACES] = {"replaces", TEXTOID},
-	[ORIGIN] = {"origin", CHAROID, .never_null = true},
-	[CREATED_AT] = {"created_at", TIMESTAMPTZOID, .never_null = true},
-	[STATUS] = {"status", TEXTOID, .never_null = true},
+	[ORIGIN] = {"origin", CHAROID},
+	[CREATED_AT] = {"created_at", TIMESTAMPTZOID},
+	[STATUS] = {"status", TEXTOID},
 	[REASON] = {"reason", TEXTOID},
 	[PARTNER_REFERENCE] = {"partner_reference", TEXTOID},
 	[RESULT] = {"result", JSONBOID},
-	[ATTEMPTS] = {"attempts", INT4OID, .never_null = true},
+	[ATTEMPTS] = {"attempts", INT4OID},
 	[ATTEMPTS_BEFORE] = {"attempts_before", INT4OID},
 	[QUEUED_AT] = {"queued_at", TIMESTAMPTZOID},
 	[NEXT_ATTEMPT_AT] = {"next_attempt_at", TIMESTAMPTZOID},
@@ -98,21 +98,24 @@ static const Column columns[COLUMNS] = {
 	[EARLIER_SENDS] = {"earlier_sends", InvalidOid},
 };
 
+/* In place of the failing row, which holds the payload. */
+static void
+name_payment(void *values)
+{
+	errdetail("The failing row is payment %s.", quoted(value_string(((SqlValue *) values)[KEY])));
+}
+
 Table payment_table = {
 	"payment_requests",
 	columns,
 	COLUMNS,
 	{[KEY_INDEX] = "payment_requests_pkey", [QUEUE_INDEX] = "payment_requests_queue"},
-	.written_whole = true,
+	.has_key = true,
+	.plain_triggers_only = true,
+	.describe_row = name_payment,
 };
 
-/* False and zero are stored as NULL, which takes no room. */
-static SqlValue
-flag_value(bool flag)
-{
-	return (SqlValue){BoolGetDatum(true), !flag};
-}
-
+/* Zero is stored as NULL, which takes no room. */
 static SqlValue
 count_value(int count)
 {
@@ -244,14 +247,16 @@ payment_from_slot(TupleTableSlot *slot)
 		.sends = read_sends(values),
 		.row = row,
 	};
+	if (payment->accepted_at != NO_TIME)
+		payment->paid_amount = DatumGetNumeric(payment->amount);
+	if (payment->status == STATUS_RETURNED)
+		payment->returned_amount = payment->paid_amount;
 	return payment;
 }
 
 void
-payment_to_row(const Payment *payment, TupleTableSlot *slot)
+payment_to_row(const Payment *payment, TupleDesc shape, SqlValue *values)
 {
-	SqlValue values[COLUMNS];
-
 	if (payment->sends)
 		write_send(latest_send(payment), values);
 	else
@@ -284,17 +289,5 @@ payment_to_row(const Payment *payment, TupleTableSlot *slot)
 	values[CONTRADICTION] = string_value(payment->contradiction);
 	values[REPLACED_BY] = string_value(payment->replaced_by);
 	values[REFUNDS] = strings_value(payment->refunds);
-	values[EARLIER_SENDS] = earlier_sends_value(payment->sends, slot->tts_tupleDescriptor);
-	table_write(&payment_table, values, slot);
-}
-
-/* The entries in our two indexes for a row that payment_to_row() made. */
-void
-payment_index_keys(TupleTableSlot *slot, Datum *key, Datum queue_key[2])
-{
-	const int *positions = payment_table.positions;
-
-	*key = slot->tts_values[positions[KEY]];
-	queue_key[0] = slot->tts_values[positions[PARTNER]];
-	queue_key[1] = slot->tts_values[positions[QUEUED_AT]];
+	values[EARLIER_SENDS] = earlier_sends_value(payment->sends, shape);
 }

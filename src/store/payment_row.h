@@ -17,7 +17,6 @@ enum
 extern Table payment_table;
 
 extern Payment *payment_from_slot(TupleTableSlot *slot);
-extern void payment_to_row(const Payment *payment, TupleTableSlot *slot);
-extern void payment_index_keys(TupleTableSlot *slot, Datum *key, Datum queue_key[2]);
+extern void payment_to_row(const Payment *payment, TupleDesc shape, SqlValue *values);
 
 #endif

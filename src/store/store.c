@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "store/movements.h"
 #include "store/payment_row.h"
 #include "store/store.h"
 
@@ -48,8 +49,6 @@ store_open(const char *command)
 	store->key_index = index_open(payment_table.indexes[KEY_INDEX], RowExclusiveLock);
 	store->queue_index = index_open(payment_table.indexes[QUEUE_INDEX], RowExclusiveLock);
 	store->found = table_slot_create(store->heap, NULL);
-	store->written = MakeSingleTupleTableSlot(RelationGetDescr(store->heap), &TTSOpsVirtual);
-	store->additions = additions_begin(&payment_table, store->heap);
 	begin_reading(store);
 	return store;
 }
@@ -87,10 +86,11 @@ store_close(Store *store)
 	marks_flush(&store->marks);
 	end_reading(store);
 	ExecDropSingleTupleTableSlot(store->found);
-	ExecDropSingleTupleTableSlot(store->written);
 	index_close(store->queue_index, RowExclusiveLock);
 	index_close(store->key_index, NoLock);
-	additions_end(store->additions);
+	for (int i = STORE_WRITERS - 1; i >= 0; i--)
+		if (store->writers[i])
+			table_writer_end(store->writers[i]);
 	table_close(store->heap, NoLock);
 }
 
@@ -193,48 +193,30 @@ store_get_locked(Store *store, const char *key)
 	return store_lock(store, store_get(store, key), LockWaitBlock);
 }
 
-static TupleTableSlot *
-row_to_write(Store *store, const Payment *payment)
+TableWriter *
+store_writer(Store *store, StoreWriter which, Table *table)
 {
-	payment_to_row(payment, store->written);
-	additions_check(store->additions, store->written, payment->key);
-	return store->written;
+	if (store->writers[which] == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(store->context);
+
+		store->writers[which] = table_writer_begin(table);
+		MemoryContextSwitchTo(caller);
+	}
+	return store->writers[which];
 }
 
-static bool
-add_to_index(Store *store, Relation index, Datum *key, IndexUniqueCheck check, bool same_key)
-{
-	bool nulls[2] = {false, false};
-
-	return index_insert(index, key, nulls, &store->written->tts_tid, store->heap, check, same_key,
-						NULL);
-}
-
-/*
- * As INSERT ... ON CONFLICT DO NOTHING does it.  The key is settled before any
- * other index is touched, so the loser of a race never trips over those.
- */
 static bool
 try_insert(Store *store, const Payment *payment)
 {
-	TupleTableSlot *row = row_to_write(store, payment);
-	TransactionId xid = GetCurrentTransactionId();
-	uint32 token = SpeculativeInsertionLockAcquire(xid);
-	Datum key;
-	Datum queue_key[2];
-	bool won;
+	SqlValue values[MAX_TABLE_COLUMNS];
+	ItemPointerData address;
 
-	payment_index_keys(row, &key, queue_key);
-	table_tuple_insert_speculative(store->heap, row, GetCurrentCommandId(true), 0, NULL, token);
-	won = add_to_index(store, store->key_index, &key, UNIQUE_CHECK_PARTIAL, false);
-	table_tuple_complete_speculative(store->heap, row, token, won);
-	SpeculativeInsertionLockRelease(xid);
-	if (!won)
+	payment_to_row(payment, RelationGetDescr(store->heap), values);
+	if (!table_writer_insert_if_new(store_writer(store, WRITES_PAYMENTS, &payment_table), values,
+									&address))
 		return false;
-
-	if (payment->queued_at != NO_TIME)
-		add_to_index(store, store->queue_index, queue_key, UNIQUE_CHECK_NO, false);
-	additions_inserted(store->additions, row);
+	movements_append(store, NULL, payment);
 	return true;
 }
 
@@ -287,32 +269,19 @@ store_insert(Store *store, const Payment *payment)
  * this fails when anyone else has touched it: lock it, and decide again.
  */
 bool
-store_update(Store *store, const Payment *payment)
+store_update(Store *store, const Payment *before, const Payment *after)
 {
-	TupleTableSlot *row = row_to_write(store, payment);
-	ItemPointerData old = payment->row->t_self;
-	TM_FailureData failure;
-	LockTupleMode lock;
-	TU_UpdateIndexes indexes;
-	Datum key;
-	Datum queue_key[2];
+	SqlValue values[MAX_TABLE_COLUMNS];
+	ItemPointerData address;
 
-	if (table_tuple_update(store->heap, &old, row, GetCurrentCommandId(true), store->snapshot,
-						   InvalidSnapshot, payment->locked, &failure, &lock, &indexes) != TM_Ok)
+	payment_to_row(after, RelationGetDescr(store->heap), values);
+	if (!table_writer_update(store_writer(store, WRITES_PAYMENTS, &payment_table), before->row,
+							 values, &address))
 	{
-		if (payment->locked)
+		if (before->locked)
 			elog(ERROR, "could not update a locked payment");
 		return false;
 	}
-
-	/* The key is unchanged and the row is ours, so it is still unique. */
-	if (indexes == TU_All)
-	{
-		payment_index_keys(row, &key, queue_key);
-		add_to_index(store, store->key_index, &key, UNIQUE_CHECK_NO, true);
-		if (payment->queued_at != NO_TIME)
-			add_to_index(store, store->queue_index, queue_key, UNIQUE_CHECK_NO, false);
-	}
-	additions_updated(store->additions, &old, row, indexes);
+	movements_append(store, before, after);
 	return true;
 }

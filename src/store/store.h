@@ -11,12 +11,19 @@
 #include "access/genam.h"
 #include "nodes/lockoptions.h"
 
-#include "store/additions.h"
+#include "common/table_writer.h"
 #include "store/marks.h"
 #include "partner/partner.h"
 #include "store/payment.h"
 
 #define MAX_ITEMS_PER_CALL 1000000
+
+typedef enum StoreWriter
+{
+	WRITES_PAYMENTS,
+	WRITES_MOVEMENTS,
+	STORE_WRITERS
+} StoreWriter;
 
 /* The fields are private to store/. */
 typedef struct Store
@@ -29,8 +36,7 @@ typedef struct Store
 	Snapshot snapshot;
 	IndexScanDesc probe;
 	TupleTableSlot *found;
-	TupleTableSlot *written;
-	Additions *additions;
+	TableWriter *writers[STORE_WRITERS]; /* each begun when it is first needed */
 	Partner *partner;
 	Marks marks;
 } Store;
@@ -48,7 +54,8 @@ extern Payment *store_latest(Store *store, const char *key);
 extern Payment *store_lock(Store *store, const Payment *payment, LockWaitPolicy wait);
 extern Payment *store_get_locked(Store *store, const char *key);
 extern Payment *store_insert(Store *store, const Payment *payment);
-extern bool store_update(Store *store, const Payment *payment);
+extern bool store_update(Store *store, const Payment *before, const Payment *after);
+extern TableWriter *store_writer(Store *store, StoreWriter which, Table *table);
 extern void store_mark(Store *store, const Payment *before, const Payment *after);
 
 #endif

@@ -1,0 +1,405 @@
+/*
+ * table_writer.c
+ *	  Writes rows to one of our tables, without parsing or planning a statement.
+ *
+ * The executor does whatever INSERT and UPDATE would do for each row: defaults,
+ * generated columns, constraints, indexes and row triggers.  Statement triggers
+ * do not fire.  Nor do the extension's own triggers, which are there for rows
+ * that come by SQL.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "catalog/index.h"
+#include "catalog/pg_trigger.h"
+#include "commands/trigger.h"
+#include "executor/nodeModifyTable.h"
+#include "rewrite/rewriteHandler.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "common/table_writer.h"
+
+#define BUFFERED_ROWS 500
+
+struct TableWriter
+{
+	Table table; /* a copy, which stays good while the table is open */
+	Relation relation;
+	EState *executor;
+	ResultRelInfo *target;
+	TupleTableSlot *row;
+	ExprState **defaults; /* by position in the row; NULL if no unnamed column has one */
+	Relation key_index;	  /* kept here, and hidden from the executor */
+	IndexInfo *key_info;
+	bool has_triggers;
+	TransitionCaptureState *inserted_rows;
+
+	/* For table_writer_append(). */
+	TupleTableSlot **buffer;
+	int buffered;
+	BulkInsertState bulk;
+	BlockNumber indexed_page;
+};
+
+/* Returns whether any trigger is left to fire.  The descriptor is the writer's own copy. */
+static bool
+choose_triggers(const TableWriter *writer)
+{
+	TriggerDesc *triggers = writer->target->ri_TrigDesc;
+	bool any = false;
+
+	for (int i = 0; triggers && i < triggers->numtriggers; i++)
+	{
+		Trigger *trigger = &triggers->triggers[i];
+		bool is_plain = TRIGGER_FOR_ROW(trigger->tgtype) && TRIGGER_FOR_AFTER(trigger->tgtype) &&
+						!trigger->tgoldtable && !trigger->tgnewtable;
+
+		if (get_func_namespace(trigger->tgfoid) == RelationGetNamespace(writer->relation))
+			trigger->tgenabled = TRIGGER_DISABLED;
+		if (trigger->tgenabled == TRIGGER_DISABLED ||
+			!(TRIGGER_FOR_INSERT(trigger->tgtype) || TRIGGER_FOR_UPDATE(trigger->tgtype)))
+			continue;
+
+		if (writer->table.plain_triggers_only && !is_plain)
+			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+					errmsg("trigger \"%s\" on batchrecon.%s cannot be fired", trigger->tgname,
+						   writer->table.name),
+					errhint("Use an AFTER trigger FOR EACH ROW, without transition tables."));
+		any = true;
+	}
+	return any;
+}
+
+static void
+prepare_defaults(TableWriter *writer)
+{
+	TupleDesc shape = RelationGetDescr(writer->relation);
+
+	writer->defaults = palloc0(sizeof(ExprState *) * shape->natts);
+	for (int position = 0; position < shape->natts; position++)
+	{
+		Form_pg_attribute column = TupleDescAttr(shape, position);
+		Node *value;
+
+		if (column->attisdropped || column->attgenerated || table_names(&writer->table, position))
+			continue;
+		value = build_column_default(writer->relation, position + 1);
+		if (value)
+			writer->defaults[position] = ExecPrepareExpr((Expr *) value, writer->executor);
+	}
+}
+
+/* Moves the key's index to the end of the executor's list, and shortens the list. */
+static void
+set_key_index_aside(TableWriter *writer)
+{
+	ResultRelInfo *target = writer->target;
+	int last = target->ri_NumIndices - 1;
+	int key = 0;
+
+	while (RelationGetRelid(target->ri_IndexRelationDescs[key]) != writer->table.indexes[0])
+		key++;
+	writer->key_index = target->ri_IndexRelationDescs[key];
+	writer->key_info = target->ri_IndexRelationInfo[key];
+	target->ri_IndexRelationDescs[key] = target->ri_IndexRelationDescs[last];
+	target->ri_IndexRelationInfo[key] = target->ri_IndexRelationInfo[last];
+	target->ri_IndexRelationDescs[last] = writer->key_index;
+	target->ri_IndexRelationInfo[last] = writer->key_info;
+	target->ri_NumIndices--;
+}
+
+/* The writer's memory is a child of the current context, and goes with table_writer_end(). */
+TableWriter *
+table_writer_begin(Table *table)
+{
+	EState *executor = CreateExecutorState();
+	MemoryContext caller = MemoryContextSwitchTo(executor->es_query_cxt);
+	TableWriter *writer = palloc0(sizeof(TableWriter));
+	Relation relation = table_open_ours(table, RowExclusiveLock);
+	int every_column = RelationGetNumberOfAttributes(relation);
+
+	writer->table = *table;
+	writer->relation = relation;
+	writer->executor = executor;
+	writer->indexed_page = InvalidBlockNumber;
+	writer->row = ExecInitExtraTupleSlot(executor, RelationGetDescr(relation), &TTSOpsVirtual);
+
+	/* A trigger on UPDATE OF a column fires on every update, as for a SET that names them all. */
+	init_range_table_for_writing(executor, relation,
+								 bms_add_range(NULL, 1 - FirstLowInvalidHeapAttributeNumber,
+											   every_column - FirstLowInvalidHeapAttributeNumber));
+	writer->target = makeNode(ResultRelInfo);
+	InitResultRelInfo(writer->target, relation, 1, NULL, 0);
+	executor->es_opened_result_relations = list_make1(writer->target);
+	ExecOpenIndices(writer->target, false);
+	if (table->has_key)
+		set_key_index_aside(writer);
+	if (table->has_other_defaults)
+		prepare_defaults(writer);
+
+	writer->has_triggers = choose_triggers(writer);
+	if (writer->has_triggers)
+	{
+		AfterTriggerBeginQuery();
+		writer->inserted_rows =
+			MakeTransitionCaptureState(writer->target->ri_TrigDesc, table->relid, CMD_INSERT);
+	}
+	MemoryContextSwitchTo(caller);
+	return writer;
+}
+
+static void
+check_row(TableWriter *writer, TupleTableSlot *row, const SqlValue *values, CmdType command)
+{
+	const TupleConstr *constraints = RelationGetDescr(writer->relation)->constr;
+	ErrorContextCallback context = {error_context_stack, writer->table.describe_row,
+									unconstify(SqlValue *, values)};
+
+	if (constraints == NULL)
+		return;
+	if (constraints->has_generated_stored)
+		ExecComputeStoredGenerated(writer->target, writer->executor, row, command);
+	if (context.callback)
+		error_context_stack = &context;
+	ExecConstraints(writer->target, row, writer->executor);
+	error_context_stack = context.previous;
+}
+
+static bool
+has_before_triggers(const TableWriter *writer)
+{
+	return writer->has_triggers && writer->target->ri_TrigDesc->trig_insert_before_row;
+}
+
+/* Returns false if a trigger has dropped the row. */
+static bool
+make_new_row(TableWriter *writer, TupleTableSlot *row, const SqlValue *values)
+{
+	ResetPerTupleExprContext(writer->executor);
+	table_write(&writer->table, values, row);
+	for (int i = 0; writer->defaults && i < row->tts_nvalid; i++)
+		if (writer->defaults[i])
+			row->tts_values[i] = ExecEvalExprSwitchContext(
+				writer->defaults[i], GetPerTupleExprContext(writer->executor), &row->tts_isnull[i]);
+
+	if (has_before_triggers(writer) && !ExecBRInsertTriggers(writer->executor, writer->target, row))
+		return false;
+	check_row(writer, row, values, CMD_INSERT);
+	return true;
+}
+
+static bool
+add_key(TableWriter *writer, TupleTableSlot *row, IndexUniqueCheck check, bool is_update)
+{
+	Datum key[INDEX_MAX_KEYS];
+	bool nulls[INDEX_MAX_KEYS];
+
+	FormIndexDatum(writer->key_info, row, writer->executor, key, nulls);
+	return index_insert(writer->key_index, key, nulls, &row->tts_tid, writer->relation, check,
+						is_update, writer->key_info);
+}
+
+static bool
+needs_index_entries(TableWriter *writer, TupleTableSlot *row)
+{
+	BlockNumber previous = writer->indexed_page;
+
+	if (!writer->table.indexed_by_page || writer->target->ri_NumIndices != 1 ||
+		RelationGetRelid(writer->target->ri_IndexRelationDescs[0]) != writer->table.indexes[0])
+		return writer->target->ri_NumIndices > 0;
+
+	writer->indexed_page = ItemPointerGetBlockNumber(&row->tts_tid);
+	return writer->indexed_page != previous;
+}
+
+static void
+after_insert(TableWriter *writer, TupleTableSlot *row)
+{
+	List *recheck = NIL;
+
+	if (needs_index_entries(writer, row))
+		recheck = ExecInsertIndexTuples(writer->target, row, writer->executor, false, false, NULL,
+										NIL, false);
+	if (writer->has_triggers)
+		ExecARInsertTriggers(writer->executor, writer->target, row, recheck, writer->inserted_rows);
+	list_free(recheck);
+}
+
+/* The executor builds what it keeps from row to row in the current memory context. */
+static MemoryContext
+enter(const TableWriter *writer)
+{
+	return MemoryContextSwitchTo(writer->executor->es_query_cxt);
+}
+
+/* Writes one row now. */
+void
+table_writer_insert(TableWriter *writer, const SqlValue *values)
+{
+	MemoryContext caller = enter(writer);
+
+	if (make_new_row(writer, writer->row, values))
+	{
+		simple_table_tuple_insert(writer->relation, writer->row);
+		if (writer->key_index)
+			add_key(writer, writer->row, UNIQUE_CHECK_YES, false);
+		after_insert(writer, writer->row);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+/*
+ * As INSERT ... ON CONFLICT DO NOTHING, but it does not wait: it returns false
+ * also for a key that is not yet committed.  The key is settled before any other
+ * index is touched, so the loser of a race never trips over those.
+ */
+bool
+table_writer_insert_if_new(TableWriter *writer, const SqlValue *values, ItemPointer address)
+{
+	MemoryContext caller = enter(writer);
+	TupleTableSlot *row = writer->row;
+	TransactionId xid = GetCurrentTransactionId();
+	uint32 token;
+	bool is_new;
+
+	Assert(writer->table.has_key && writer->table.plain_triggers_only);
+	make_new_row(writer, row, values);
+	token = SpeculativeInsertionLockAcquire(xid);
+	table_tuple_insert_speculative(writer->relation, row, GetCurrentCommandId(true), 0, NULL,
+								   token);
+	is_new = add_key(writer, row, UNIQUE_CHECK_PARTIAL, false);
+	table_tuple_complete_speculative(writer->relation, row, token, is_new);
+	SpeculativeInsertionLockRelease(xid);
+
+	if (is_new)
+		after_insert(writer, row);
+	*address = row->tts_tid;
+	MemoryContextSwitchTo(caller);
+	return is_new;
+}
+
+/*
+ * Replaces the version "old", whose key must not change, and gives the new
+ * version's address.  It waits for a transaction that has the row, and returns
+ * false if any other has replaced that version.
+ */
+bool
+table_writer_update(TableWriter *writer, HeapTuple old, const SqlValue *values, ItemPointer address)
+{
+	MemoryContext caller = enter(writer);
+	TupleTableSlot *row = writer->row;
+	ItemPointerData old_address = old->t_self;
+	TM_FailureData failure;
+	LockTupleMode lock;
+	TU_UpdateIndexes indexes;
+	List *recheck = NIL;
+	bool updated;
+
+	Assert(writer->table.plain_triggers_only);
+	CheckCmdReplicaIdentity(writer->relation, CMD_UPDATE);
+	ResetPerTupleExprContext(writer->executor);
+	table_rewrite(&writer->table, old, values, row);
+	check_row(writer, row, values, CMD_UPDATE);
+	updated = table_tuple_update(writer->relation, &old_address, row, GetCurrentCommandId(true),
+								 GetActiveSnapshot(), InvalidSnapshot, true, &failure, &lock,
+								 &indexes) == TM_Ok;
+
+	if (updated && indexes == TU_All && writer->key_index)
+		add_key(writer, row, UNIQUE_CHECK_NO, true);
+	if (updated && indexes != TU_None)
+		recheck = ExecInsertIndexTuples(writer->target, row, writer->executor, true, false, NULL,
+										NIL, indexes != TU_All);
+	if (updated && writer->has_triggers)
+		ExecARUpdateTriggers(writer->executor, writer->target, NULL, NULL, &old_address, NULL, row,
+							 recheck, NULL, false);
+	list_free(recheck);
+	*address = row->tts_tid;
+	MemoryContextSwitchTo(caller);
+	return updated;
+}
+
+/* Writes the rows that table_writer_append() still holds. */
+void
+table_writer_flush(TableWriter *writer)
+{
+	MemoryContext caller;
+
+	if (writer->buffered == 0)
+		return;
+
+	/* What table_multi_insert() allocates, it leaves for its caller to reset. */
+	caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(writer->executor));
+	table_multi_insert(writer->relation, writer->buffer, writer->buffered,
+					   GetCurrentCommandId(true), 0, writer->bulk);
+	enter(writer);
+	for (int i = 0; i < writer->buffered; i++)
+	{
+		ResetPerTupleExprContext(writer->executor);
+		if (writer->key_index)
+			add_key(writer, writer->buffer[i], UNIQUE_CHECK_YES, false);
+		after_insert(writer, writer->buffer[i]);
+		ExecClearTuple(writer->buffer[i]);
+	}
+	writer->buffered = 0;
+	MemoryContextSwitchTo(caller);
+}
+
+/* Copies the row, to write it with many others. */
+void
+table_writer_append(TableWriter *writer, const SqlValue *values)
+{
+	MemoryContext caller;
+	TupleTableSlot **row;
+
+	/* Such a trigger may look for the rows before this one. */
+	if (has_before_triggers(writer))
+	{
+		table_writer_insert(writer, values);
+		return;
+	}
+
+	caller = enter(writer);
+	if (writer->buffer == NULL)
+		writer->buffer = palloc0(sizeof(TupleTableSlot *) * BUFFERED_ROWS);
+	if (writer->buffered == BUFFERED_ROWS)
+	{
+		if (writer->bulk == NULL)
+			writer->bulk = GetBulkInsertState();
+		table_writer_flush(writer);
+	}
+
+	row = &writer->buffer[writer->buffered++];
+	if (*row == NULL)
+		*row = table_slot_create(writer->relation, &writer->executor->es_tupleTable);
+	make_new_row(writer, *row, values);
+	ExecMaterializeSlot(*row);
+	MemoryContextSwitchTo(caller);
+}
+
+/* Fires the AFTER triggers, as the caller.  The table stays locked. */
+void
+table_writer_end(TableWriter *writer)
+{
+	EState *executor = writer->executor;
+	Relation relation = writer->relation;
+
+	table_writer_flush(writer);
+	if (writer->bulk)
+	{
+		FreeBulkInsertState(writer->bulk);
+		table_finish_bulk_insert(relation, 0);
+	}
+	if (writer->key_index)
+		writer->target->ri_NumIndices++;
+	if (writer->has_triggers)
+		AfterTriggerEndQuery(executor);
+
+	ExecResetTupleTable(executor->es_tupleTable, false);
+	ExecCloseResultRelations(executor);
+	FreeExecutorState(executor);
+	table_close(relation, NoLock);
+}
