@@ -15,44 +15,19 @@
 #include "answer/answer_json.h"
 #include "outbox/apply.h"
 #include "answer/retry_after.h"
+#include "outbox/report.h"
 #include "outbox/sends.h"
 #include "retry/backoff.h"
-
-/* An application may report on its own checkouts, but only a sender on a batch. */
-static Batch *
-lock_own_batch(SqlValue id, const char *command, bool with_item_ids)
-{
-	Batch *batch;
-
-	PreventCommandIfReadOnly(command);
-	batch = batch_lock(DatumGetUUIDP(required(id, "batch_id").value), with_item_ids);
-	if (!batch->checkout && !may_call("claim_batch", 2, (Oid[]){TEXTOID, INT4OID}))
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied to report on a batch from claim_batch()"),
-				errhint("That takes the access level \"sender\"."));
-	return batch;
-}
 
 /* Notes on the batch what its partner's next claim must know. */
 static void
 note_answer(Batch *batch, const Answer *answer, const Partner *partner, TimestampTz now)
 {
-	bool is_first = batch->answered_at == NO_TIME;
-	int skipped = 0;
+	Report report = {.names_delay = answer->names_delay, .retry_after = answer->retry_after};
 
 	for (int i = 0; i < answer->count; i++)
-	{
-		batch->heard |= answer->items[i].news.outcome > OUTCOME_UNKNOWN;
-		skipped += answer->items[i].news.outcome == OUTCOME_SKIPPED;
-	}
-
-	if (is_first)
-		batch->answered_at = now;
-	if (answer->names_delay)
-		batch->paused_until = Max(batch->paused_until, now + answer->retry_after);
-	else if (skipped == batch->size && batch->paused_until == NO_TIME)
-		batch->paused_until = now + backoff_delay(1, partner->backoff, partner->max_backoff, 0);
-	batch_update(batch);
+		report_count(&report, &answer->items[i].news);
+	report_finish(&report, batch, partner, now);
 }
 
 /* The row for an item.  For silence, its outcome is what was last said of this send. */
@@ -71,11 +46,11 @@ result_row(FunctionCallInfo fcinfo, const Batch *batch, const ItemNews *item,
 }
 
 static Payment *
-get_item(Store *store, const Batch *batch, const char *item_id)
+get_item(Store *store, const Batch *batch, const char *item_id, int position)
 {
-	Payment *payment = store_find(store, item_id);
+	Payment *payment = batch_find_item(store, batch, item_id, position);
 
-	if (payment == NULL || find_send(payment, batch->id) == NULL)
+	if (payment == NULL)
 		ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),
 				errmsg("item %s is not in this batch", quoted(item_id)));
 	return payment;
@@ -94,7 +69,7 @@ record(FunctionCallInfo fcinfo, Batch *batch, const Answer *answer, bool is_repe
 	{
 		const ItemNews *item = &answer->items[i];
 		MemoryContext caller = store_next_item(store);
-		Payment *payment = get_item(store, batch, item->id);
+		Payment *payment = get_item(store, batch, item->id, item->position);
 
 		if (is_repeat || item->news.outcome == OUTCOME_NONE)
 			read_as_of_now(store, payment);
@@ -115,12 +90,14 @@ record(FunctionCallInfo fcinfo, Batch *batch, const Answer *answer, bool is_repe
 static Datum
 record_response(FunctionCallInfo fcinfo, int encoding)
 {
-	Batch *batch = lock_own_batch(ARG(0), "record_response()", true);
+	Batch *batch = lock_own_batch(ARG(0), "record_response()");
 	TimestampTz now = clock_now();
 	Response response = {ARG(1), ARG(2), ARG(3)};
-	Answer answer = read_answer(batch, partner_get(batch->partner), &response, encoding,
-								batch->answered_at == NO_TIME && now < batch->lease_until);
+	Answer answer;
 
+	batch_item_ids(batch);
+	answer = read_answer(batch, partner_get(batch->partner), &response, encoding,
+						 batch->answered_at == NO_TIME && now < batch->lease_until);
 	if (!response.body.isnull)
 		response.body = pointer_value(DatumGetByteaPSlice(response.body.value, 0, MAX_BODY_BYTES));
 	return record(fcinfo, batch, &answer, !response_keep(batch, &response, now));
@@ -151,7 +128,7 @@ record_result(FunctionCallInfo fcinfo)
 {
 	ItemResult news = news_arguments(&ARG(2));
 	bool of_whole_batch = PG_ARGISNULL(1);
-	Batch *batch = lock_own_batch(ARG(0), "record_result()", of_whole_batch);
+	Batch *batch = lock_own_batch(ARG(0), "record_result()");
 	Answer answer;
 
 	if (!PG_ARGISNULL(6))
@@ -162,66 +139,13 @@ record_result(FunctionCallInfo fcinfo)
 	if (of_whole_batch && news.outcome == OUTCOME_DUPLICATE)
 		news.outcome = OUTCOME_SUBMITTED;
 
-	answer = answer_for(of_whole_batch ? batch->item_ids : list_make1(value_string(ARG(1))), news);
+	answer = answer_for(of_whole_batch ? batch_item_ids(batch) : list_make1(value_string(ARG(1))), news);
 	answer.names_delay = news.names_delay && answer.count == batch->size &&
 						 (of_whole_batch || news.outcome == OUTCOME_SKIPPED);
 	answer.retry_after = news.retry_after;
 	return record(fcinfo, batch, &answer, false);
 }
 
-/* "Changed" speaks of the status, so that a handler which acts on it acts once. */
-static Datum
-record_webhook(FunctionCallInfo fcinfo)
-{
-	char *item_id = value_string(required(ARG(0), "item_id"));
-	ItemResult news = news_arguments(&ARG(1));
-	Store *store = store_open("record_webhook()");
-	Payment *payment = store_get_locked(store, item_id);
-	Status before;
-
-	read_as_of_now(store, payment);
-	before = payment->status;
-	apply(store, &payment, (Event){EVENT_WEBHOOK, clock_now(), news});
-	store_close(store);
-	return return_row(fcinfo, VALUES(string_value(status_name(payment->status)),
-									 value_of(BoolGetDatum(payment->status != before))));
-}
-
 PRIVATE_SQL_FUNCTION(batchrecon_record_text_response, record_text_response);
 PRIVATE_SQL_FUNCTION(batchrecon_record_binary_response, record_binary_response);
 PRIVATE_SQL_FUNCTION(batchrecon_record_result, record_result);
-PRIVATE_SQL_FUNCTION(batchrecon_record_webhook, record_webhook);
-
-SQL_FUNCTION(batchrecon_extend_lease)
-{
-	Duration duration =
-		duration_from_interval(DatumGetIntervalP(required(ARG(1), "duration").value));
-	Batch *batch = lock_own_batch(ARG(0), "extend_lease()", true);
-	Answer members = answer_for(batch->item_ids, (ItemResult){OUTCOME_NONE});
-	Store *store = store_open("extend_lease()");
-	TimestampTz old_end = batch->lease_until;
-
-	if (duration <= 0)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("duration must be positive"));
-
-	batch->lease_until = Max(old_end, clock_now() + duration);
-	for (int i = 0; i < members.count; i++)
-	{
-		MemoryContext caller = store_next_item(store);
-		Payment *payment = store_get(store, members.items[i].id);
-
-		apply(store, &payment,
-			  (Event){EVENT_EXTEND, clock_now(), .batch_id = batch->id,
-					  .lease_until = batch->lease_until});
-		MemoryContextSwitchTo(caller);
-	}
-	store_close(store);
-
-	/* Checked last, so that every item was locked in time. */
-	if (old_end <= clock_now())
-		ereport(ERROR, errcode(ERRCODE_WRONG_STATE), errmsg("the batch's lease has lapsed"),
-				errhint("Record its answer all the same: late results count."));
-	batch_update(batch);
-	PG_RETURN_TIMESTAMPTZ(batch->lease_until);
-}

@@ -4,11 +4,10 @@
  */
 #include "postgres.h"
 
-#include "utils/fmgroids.h"
-
 #include "outbox/apply.h"
 #include "outbox/claim.h"
 #include "retry/backoff.h"
+#include "store/batch_id.h"
 #include "store/lookup.h"
 
 /* So many unanswered batches in a row are taken for an outage. */
@@ -20,7 +19,7 @@ batch_begin(const Partner *partner, bool checkout, TimestampTz now)
 	Batch *batch = palloc(sizeof(Batch));
 
 	*batch = (Batch){
-		.id = DatumGetUUIDP(OidFunctionCall0(F_GEN_RANDOM_UUID)),
+		.id = batch_id_new(partner->name),
 		.partner = partner->name,
 		.checkout = checkout,
 		.claimed_at = now,

@@ -4,10 +4,8 @@
  */
 #include "postgres.h"
 
+#include "common/currency.h"
 #include "request/request.h"
-
-#define MIN_CURRENCY_LETTERS 3
-#define MAX_CURRENCY_LETTERS 5
 
 static void
 refuse(const char *key, const char *field, const char *rule)
@@ -60,25 +58,15 @@ amount_argument(SqlValue amount, const char *key)
 	return number;
 }
 
-/* Longer than ISO 4217's three letters, for the likes of USDC. */
 static Datum
 currency_argument(SqlValue currency, const char *key)
 {
-	text *code;
-	int length;
-	int letters = 0;
+	char code[MAX_CURRENCY_LETTERS + 1];
 
 	refuse_null(currency, key, "currency");
-	code = DatumGetTextPCopy(currency.value);
-	length = (int) VARSIZE(code) - VARHDRSZ;
-	for (char *c = VARDATA(code); c < VARDATA(code) + length; c++)
-	{
-		*c = (char) pg_ascii_toupper(*c);
-		letters += *c >= 'A' && *c <= 'Z';
-	}
-	if (letters != length || length < MIN_CURRENCY_LETTERS || length > MAX_CURRENCY_LETTERS)
-		refuse(key, "currency", "be a code of 3 to 5 letters, such as USD");
-	return PointerGetDatum(code);
+	if (!currency_parse(span_of_value(currency), code))
+		refuse(key, "currency", "be " CURRENCY_RULE);
+	return CStringGetTextDatum(code);
 }
 
 /* A payment that has its request, and no state yet. */

@@ -11,6 +11,7 @@
 #include "utils/snapmgr.h"
 
 #include "common/owner.h"
+#include "outbox/sends.h"
 #include "store/batches.h"
 
 /* More than any partner has senders, and than a growing backoff needs to reach its cap. */
@@ -76,7 +77,7 @@ stored_array_length(Datum array)
 
 /* Reports on one batch take turns.  Lock it before any of its payments. */
 Batch *
-batch_lock(pg_uuid_t *id, bool with_item_ids)
+batch_lock(pg_uuid_t *id)
 {
 	static OwnerQuery query = {"SELECT partner, checkout, item_ids, claimed_at, send_by,"
 							   " lease_until, answered_at, paused_until, heard"
@@ -96,7 +97,7 @@ batch_lock(pg_uuid_t *id, bool with_item_ids)
 		.id = id,
 		.partner = value_string(rows.values[0]),
 		.checkout = value_is_true(rows.values[1]),
-		.item_ids = with_item_ids ? value_strings(rows.values[2]) : NIL,
+		.stored_item_ids = rows.values[2].value,
 		.size = stored_array_length(rows.values[2].value),
 		.claimed_at = value_time(rows.values[3]),
 		.send_by = value_time(rows.values[4]),
@@ -106,6 +107,22 @@ batch_lock(pg_uuid_t *id, bool with_item_ids)
 		.heard = value_is_true(rows.values[8]),
 	};
 	return batch;
+}
+
+List *
+batch_item_ids(Batch *batch)
+{
+	if (batch->item_ids == NIL)
+		batch->item_ids = value_strings(value_of(batch->stored_item_ids));
+	return batch->item_ids;
+}
+
+Payment *
+batch_find_item(Store *store, const Batch *batch, const char *key, int position)
+{
+	Payment *payment = store_find(store, key);
+
+	return payment && find_send(payment, batch->id) ? payment : NULL;
 }
 
 void

@@ -12,7 +12,8 @@ typedef struct Batch
 	pg_uuid_t *id;
 	char *partner;
 	bool checkout;
-	List *item_ids;
+	List *item_ids; /* read them through batch_item_ids() */
+	Datum stored_item_ids;
 	int size; /* set by batch_lock() */
 	TimestampTz claimed_at;
 	TimestampTz send_by;
@@ -20,6 +21,8 @@ typedef struct Batch
 	TimestampTz answered_at;
 	TimestampTz paused_until;
 	bool heard;
+	bool skipped;
+	char *reason;
 	Bookmark bookmark;
 } Batch;
 
@@ -40,7 +43,9 @@ typedef struct Response
 } Response;
 
 extern void batch_insert(const Batch *batch);
-extern Batch *batch_lock(pg_uuid_t *id, bool with_item_ids);
+extern Batch *batch_lock(pg_uuid_t *id);
+extern List *batch_item_ids(Batch *batch);
+extern Payment *batch_find_item(Store *store, const Batch *batch, const char *key, int position);
 extern void batch_update(const Batch *batch);
 extern History batch_history(const char *partner, TimestampTz now);
 extern bool response_keep(const Batch *batch, const Response *response, TimestampTz now);

@@ -6,6 +6,7 @@
 
 #include "common/owner.h"
 #include "store/records.h"
+#include "store/store.h"
 
 /* Locks the order, lists the key under it if need be, and returns all of its keys. */
 List *
@@ -22,18 +23,21 @@ order_lock(const char *partner, Datum order_id, const char *key)
 	return value_strings(rows.values[0]);
 }
 
+/* A person who has been told that it is done will act on that, so it must outlive a crash. */
 void
 action_record(Action action)
 {
 	static OwnerQuery query = {
-		"INSERT INTO batchrecon.actions VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-		{TIMESTAMPTZOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TIMESTAMPTZOID}};
+		"INSERT INTO batchrecon.actions VALUES ($1, $2, $3, $4, $5, $6, $7, $8, nullif($9, 0))",
+		{TIMESTAMPTZOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TIMESTAMPTZOID, INT8OID}};
 
 	owner_query(&query,
 				VALUES(time_value(clock_now()), acting_role(), string_value(action.name),
 					   string_value(action.partner), string_value(action.item_id),
 					   string_value(outcome_name(action.outcome)), string_value(action.note),
-					   time_value(action.outcome == OUTCOME_NONE ? NO_TIME : action.checked_at)));
+					   time_value(action.outcome == OUTCOME_NONE ? NO_TIME : action.checked_at),
+					   value_of(Int64GetDatum(action.discrepancy_id))));
+	store_commit_durably();
 }
 
 /* A note is the "why" of an action, so it must say something. */

@@ -15,6 +15,7 @@ typedef struct Action
 	Outcome outcome;
 	const char *note;
 	TimestampTz checked_at; /* read only with an outcome */
+	int64 discrepancy_id;	/* 0 for none */
 } Action;
 
 extern List *order_lock(const char *partner, Datum order_id, const char *key);

@@ -128,7 +128,8 @@ CREATE TABLE batchrecon.actions (
     item_id    text COLLATE "C",
     outcome    text,
     note       text,
-    checked_at timestamptz
+    checked_at timestamptz,
+    discrepancy_id bigint
 );
 CREATE INDEX actions_item ON batchrecon.actions (item_id);
 ALTER TABLE batchrecon.actions REPLICA IDENTITY FULL;
