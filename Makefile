@@ -1,14 +1,16 @@
 EXTENSION = batchrecon
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
 
-MODULE_big = batchrecon
+# The library is named by its version, so that one release's tables never meet another's code.
+MODULE_big = $(EXTENSION)-$(EXTVERSION)
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 
 # The install script is these folders' tables, then their functions, then their views.
-SUBJECTS = common partner store recovery outbox answer request retry ledger diff reconcile discrepancy people monitor access
+SUBJECTS = common guard partner store outbox answer request retry ledger diff reconcile discrepancy people monitor \
+	recovery access
 SQL_PARTS = $(foreach part,tables functions views,$(foreach subject,$(SUBJECTS),$(sort $(wildcard src/$(subject)/*$(part).sql))))
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
-DATA = $(wildcard updates/$(EXTENSION)--*--*.sql)
+DATA = $(EXTENSION)--$(EXTVERSION).control
 
 REGRESS = $(basename $(notdir $(sort $(wildcard sql/*.sql))))
 REGRESS_OPTS = --encoding=UTF8
@@ -17,10 +19,10 @@ ISOLATION_OPTS = --inputdir=test/isolation --encoding=UTF8
 
 PG_CONFIG ?= pg_config
 
-# A server that brings its own libxml2 has it loaded already, so build against that one.
+# A server that brings its own libxml2, ICU and zlib has them loaded already, so build against those.
 XML2_CONFIG ?= $(firstword $(wildcard $(shell $(PG_CONFIG) --bindir 2>/dev/null)/xml2-config) xml2-config)
 PG_CPPFLAGS := -Isrc $(shell $(XML2_CONFIG) --cflags 2>/dev/null)
-SHLIB_LINK := $(filter -L%,$(shell $(XML2_CONFIG) --libs 2>/dev/null)) -lxml2
+SHLIB_LINK := $(filter -L%,$(shell $(XML2_CONFIG) --libs 2>/dev/null)) -lxml2 -lzip -lz -licui18n -licuuc
 EXTRA_CLEAN = $(OBJS:.o=.d) build dist
 
 # Export only the entry points, as PostgreSQL 16 and later do by themselves.
@@ -82,7 +84,7 @@ deb:
 	@bash .ci/packages server debian
 	rm -rf build/deb
 	mkdir -p build/deb/$(RELEASE) dist
-	cp -R Makefile $(EXTENSION).control src updates docs examples debian LICENSE $(wildcard *.md) build/deb/$(RELEASE)
+	cp -R Makefile *.control src updates docs examples debian LICENSE $(wildcard *.md) build/deb/$(RELEASE)
 	export PG_SUPPORTED_VERSIONS=$$($(PG_CONFIG) --version | grep -Eo -m1 '[0-9]+' | head -n1) && \
 		cd build/deb/$(RELEASE) && umask 022 && pg_buildext updatecontrol && \
 		env -u MAKEFLAGS -u PG_CONFIG dpkg-buildpackage --build=binary --no-sign

@@ -10,7 +10,7 @@ BEGIN
     END LOOP;
     IF NOT FOUND THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('access level %L is not known', level),
+            MESSAGE = format('access level %s is not known', batchrecon.quoted(level)),
             HINT = 'Use app, sender, operator or reader.';
     END IF;
 END $$;
@@ -35,7 +35,7 @@ DECLARE
 BEGIN
     IF named IS NULL THEN
         RAISE undefined_object USING
-            MESSAGE = format('role %L does not exist', role),
+            MESSAGE = format('role %s does not exist', batchrecon.quoted(role)),
             HINT = 'Create it first, and give its name as it stands in pg_roles.';
     END IF;
     RETURN named;

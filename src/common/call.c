@@ -15,7 +15,6 @@
 
 #include "common/call.h"
 
-#define MAX_RESULT_COLUMNS 64
 #define MAX_QUOTED_BYTES 300
 
 /* Refuses NULL by name, where a STRICT function would silently do nothing. */
@@ -79,18 +78,49 @@ strings_value(const List *strings)
 	return pointer_value(construct_array(elements, count, TEXTOID, -1, false, TYPALIGN_INT));
 }
 
-/* Users' text for a message: in quotes, on one line, and of bounded length. */
+/* How many bytes of a control character that JSON leaves alone start here: DEL, or C1 in UTF-8. */
+static int
+high_control_length(const unsigned char *text)
+{
+	if (text[0] == 0x7F)
+		return 1;
+	if (GetDatabaseEncoding() == PG_UTF8 && text[0] == 0xC2 && text[1] >= 0x80 && text[1] <= 0x9F)
+		return 2;
+	return 0;
+}
+
+/* Users' text for a message: in quotes, of bounded length, and with no control character. */
 char *
 quoted(const char *string)
 {
 	int length = (int) strnlen(string, MAX_QUOTED_BYTES + 1);
+	StringInfoData json;
 	StringInfoData result;
 
+	initStringInfo(&json);
+	escape_json(&json, pnstrdup(string, pg_mbcliplen(string, length, MAX_QUOTED_BYTES)));
+
 	initStringInfo(&result);
-	escape_json(&result, pnstrdup(string, pg_mbcliplen(string, length, MAX_QUOTED_BYTES)));
+	for (int i = 0; i < json.len; i++)
+	{
+		int control = high_control_length((unsigned char *) &json.data[i]);
+
+		if (control > 0)
+		{
+			i += control - 1;
+			appendStringInfo(&result, "\\u%04x", (unsigned char) json.data[i]);
+		}
+		else
+			appendStringInfoChar(&result, json.data[i]);
+	}
 	if (length > MAX_QUOTED_BYTES)
 		appendStringInfoString(&result, "...");
 	return result.data;
+}
+
+SQL_FUNCTION(batchrecon_quoted)
+{
+	PG_RETURN_TEXT_P(cstring_to_text(PG_ARGISNULL(0) ? "NULL" : quoted(value_string(ARG(0)))));
 }
 
 static TupleDesc

@@ -13,6 +13,8 @@
 #include "common/clock.h"
 #include "compat.h"
 
+#define MAX_RESULT_COLUMNS 64
+
 /* Opens the definition of a SQL-callable function, the only kind that the module exports. */
 #define SQL_FUNCTION(name) \
 	extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS); \

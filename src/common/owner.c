@@ -16,6 +16,8 @@
 
 #include "common/owner.h"
 
+#define ROWS_PER_FETCH 1000
+
 /* The OID of one of our relations, whatever the search_path. */
 Oid
 extension_relid(const char *name)
@@ -33,6 +35,11 @@ SqlValue
 acting_role(void)
 {
 	return string_value(GetUserNameFromId(GetOuterUserId(), false));
+}
+
+SQL_FUNCTION(batchrecon_acting_role)
+{
+	return acting_role().value;
 }
 
 /* Does the caller have the right to one of our functions? */
@@ -60,19 +67,24 @@ extension_owner(void)
 	return owner;
 }
 
-static void
-execute(OwnerQuery *query, int nargs, const SqlValue *args)
+/* A query's arguments as SPI takes them. */
+typedef struct QueryArguments
 {
 	Datum datums[MAX_QUERY_ARGS];
 	char nulls[MAX_QUERY_ARGS];
-	Snapshot snapshot = InvalidSnapshot;
-	int result;
+} QueryArguments;
+
+/* Plans the query, unless that is done, and lays out its arguments. */
+static QueryArguments
+prepare(OwnerQuery *query, int nargs, const SqlValue *args)
+{
+	QueryArguments arguments = {0};
 
 	Assert(nargs <= MAX_QUERY_ARGS);
 	for (int i = 0; i < nargs; i++)
 	{
-		datums[i] = args[i].value;
-		nulls[i] = args[i].isnull ? 'n' : ' ';
+		arguments.datums[i] = args[i].value;
+		arguments.nulls[i] = args[i].isnull ? 'n' : ' ';
 	}
 
 	if (query->plan == NULL)
@@ -83,11 +95,20 @@ execute(OwnerQuery *query, int nargs, const SqlValue *args)
 			elog(ERROR, "could not prepare \"%s\"", query->sql);
 		query->plan = plan;
 	}
+	return arguments;
+}
+
+static void
+execute(OwnerQuery *query, int nargs, const SqlValue *args)
+{
+	QueryArguments arguments = prepare(query, nargs, args);
+	Snapshot snapshot = InvalidSnapshot;
+	int result;
 
 	if (query->latest || query->pinned)
 		snapshot = query->latest ? GetLatestSnapshot() : GetActiveSnapshot();
-	result = SPI_execute_snapshot(query->plan, datums, nulls, snapshot, InvalidSnapshot,
-								  query->stable, true, 0);
+	result = SPI_execute_snapshot(query->plan, arguments.datums, arguments.nulls, snapshot,
+								  InvalidSnapshot, query->stable, true, 0);
 	if (result < 0)
 		elog(ERROR, "could not run \"%s\": %s", query->sql, SPI_result_code_string(result));
 }
@@ -122,18 +143,23 @@ set_for_query(const char *name, const char *value)
 	set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
-/* After an error, the abort restores the identity and the search_path. */
-Rows
-owner_query(OwnerQuery *query, int nargs, const SqlValue *args)
+/* What become_owner() set aside. */
+typedef struct CallerIdentity
 {
-	Oid caller;
+	Oid user;
 	int security;
 	int guc_level;
-	Rows rows;
+} CallerIdentity;
 
-	GetUserIdAndSecContext(&caller, &security);
-	SetUserIdAndSecContext(extension_owner(), security | SECURITY_LOCAL_USERID_CHANGE);
-	guc_level = NewGUCNestLevel();
+/* After an error, the abort restores the identity and the settings. */
+static CallerIdentity
+become_owner(const OwnerQuery *query)
+{
+	CallerIdentity caller;
+
+	GetUserIdAndSecContext(&caller.user, &caller.security);
+	SetUserIdAndSecContext(extension_owner(), caller.security | SECURITY_LOCAL_USERID_CHANGE);
+	caller.guc_level = NewGUCNestLevel();
 	set_for_query("search_path", "pg_catalog, pg_temp");
 	if (query->by_index)
 		set_for_query("enable_seqscan", "off");
@@ -141,13 +167,76 @@ owner_query(OwnerQuery *query, int nargs, const SqlValue *args)
 	/* These plans are priced for tables far larger than what they read. */
 	if (query->by_index || query->pinned || query->stable)
 		set_for_query("jit", "off");
+	return caller;
+}
+
+static void
+become_caller(CallerIdentity caller)
+{
+	AtEOXact_GUC(false, caller.guc_level);
+	SetUserIdAndSecContext(caller.user, caller.security);
+}
+
+Rows
+owner_query(OwnerQuery *query, int nargs, const SqlValue *args)
+{
+	CallerIdentity caller = become_owner(query);
+	Rows rows;
 
 	SPI_connect();
 	execute(query, nargs, args);
 	rows = keep_result();
 	SPI_finish();
 
-	AtEOXact_GUC(false, guc_level);
-	SetUserIdAndSecContext(caller, security);
+	become_caller(caller);
 	return rows;
+}
+
+static void
+visit_rows(SPITupleTable *table, RowVisitor each, void *state)
+{
+	SqlValue row[MAX_RESULT_COLUMNS];
+
+	Assert(table->tupdesc->natts <= MAX_RESULT_COLUMNS);
+	for (uint64 i = 0; i < table->numvals; i++)
+	{
+		for (int column = 0; column < table->tupdesc->natts; column++)
+			row[column].value =
+				heap_getattr(table->vals[i], column + 1, table->tupdesc, &row[column].isnull);
+		each(state, row);
+	}
+}
+
+/*
+ * Streams the rows of a query that only reads, with the active snapshot.  "each"
+ * runs in the caller's memory context but still as the owner, and must copy
+ * whatever it keeps of a row.
+ */
+void
+owner_query_each(OwnerQuery *query, int nargs, const SqlValue *args, RowVisitor each, void *state)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	CallerIdentity caller = become_owner(query);
+	QueryArguments arguments;
+	Portal cursor;
+	uint64 fetched;
+
+	SPI_connect();
+	arguments = prepare(query, nargs, args);
+	cursor = SPI_cursor_open(NULL, query->plan, arguments.datums, arguments.nulls, true);
+	do
+	{
+		SPITupleTable *table;
+
+		SPI_cursor_fetch(cursor, true, ROWS_PER_FETCH);
+		table = SPI_tuptable;
+		fetched = table->numvals;
+		MemoryContextSwitchTo(memory);
+		visit_rows(table, each, state);
+		SPI_freetuptable(table);
+	} while (fetched == ROWS_PER_FETCH);
+	SPI_cursor_close(cursor);
+	SPI_finish();
+
+	become_caller(caller);
 }

@@ -41,9 +41,13 @@ row_at(Rows rows, uint64 row)
 	return &rows.values[row * rows.width];
 }
 
+typedef void (*RowVisitor)(void *state, const SqlValue *row);
+
 extern Oid extension_relid(const char *name);
 extern SqlValue acting_role(void);
 extern bool may_call(const char *function, int nargs, const Oid *types);
 extern Rows owner_query(OwnerQuery *query, int nargs, const SqlValue *args);
+extern void owner_query_each(OwnerQuery *query, int nargs, const SqlValue *args, RowVisitor each,
+							 void *state);
 
 #endif

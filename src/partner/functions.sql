@@ -19,8 +19,32 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION batchrecon.list_orders IS 'Internal: puts a partner''s earlier payments under one_per_order.';
 
--- NULL clears the four settings that may be empty, so their defaults are
--- values that nobody means, and stand for "not named".
+-- An interval's months, days and time each have a sign, and are added to a timestamp one after
+-- another. So '-5000000 years 1800000001 days' is one day long, and yet overflows on the way.
+CREATE FUNCTION batchrecon.one_signed(span interval) RETURNS interval
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN CASE WHEN date_trunc('month', span) < '0' OR extract(day FROM span) < 0 OR span < date_trunc('day', span)
+            THEN justify_interval(span) ELSE span END;
+COMMENT ON FUNCTION batchrecon.one_signed IS 'Internal: the same length of time, with no parts that cancel each other.';
+
+CREATE FUNCTION batchrecon.check_pays_into(gateway text, bank text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF bank = gateway THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('partner %s cannot pay into itself', batchrecon.quoted(gateway)),
+            HINT = 'Name the partner whose ledger holds your bank statements.';
+    END IF;
+    IF NOT EXISTS (SELECT FROM batchrecon.partners WHERE name = bank) THEN
+        RAISE undefined_object USING
+            MESSAGE = format('partner %s does not exist', batchrecon.quoted(bank)),
+            HINT = 'Create the bank with batchrecon.set_partner() before you name it in pays_into.';
+    END IF;
+END $$;
+COMMENT ON FUNCTION batchrecon.check_pays_into IS 'Internal: refuses a pays_into that is not another partner.';
+
+-- NULL clears the settings that may be empty, so their defaults are values
+-- that nobody means, and stand for "not named".
 CREATE FUNCTION batchrecon.set_partner(
     name            text,
     owner           text DEFAULT NULL,
@@ -38,37 +62,38 @@ CREATE FUNCTION batchrecon.set_partner(
     ledger_format   jsonb DEFAULT '"unchanged"',
     settlement_days integer DEFAULT NULL,
     timezone        text DEFAULT NULL,
-    reconcile_from  date DEFAULT 'infinity')
-RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    reconcile_from  date DEFAULT 'infinity',
+    holidays        date[] DEFAULT '{infinity}',
+    pays_into       text DEFAULT '',
+    payout_days     integer DEFAULT NULL,
+    notify          boolean DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET intervalstyle = postgres AS $$
 #variable_conflict use_variable
 DECLARE
-    zone text;
-    guarded boolean;
+    before batchrecon.partners;
+    after batchrecon.partners;
 BEGIN
+    PERFORM batchrecon.guard_write();
+    IF name IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'name must not be null';
+    END IF;
     PERFORM batchrecon.check_response_format(nullif(response_format, '"unchanged"'), outcomes);
     IF ledger_format <> '"unchanged"' THEN
         PERFORM batchrecon.check_ledger_format(ledger_format);
     END IF;
-
-    IF timezone IS NOT NULL THEN
-        -- Only names: PostgreSQL would read an offset such as '+09' as west of Greenwich.
-        SELECT z.name INTO zone FROM pg_timezone_names z WHERE lower(z.name) = lower(timezone);
-        IF NOT FOUND THEN
-            RAISE invalid_parameter_value USING
-                MESSAGE = format('timezone %L is not known', timezone),
-                HINT = 'Use a name from pg_timezone_names, such as Asia/Seoul.';
-        END IF;
+    IF pays_into <> '' THEN
+        PERFORM batchrecon.check_pays_into(name, pays_into);
     END IF;
 
-    SELECT p.one_per_order INTO guarded FROM batchrecon.partners p WHERE p.name = name FOR UPDATE;
+    SELECT * INTO before FROM batchrecon.partners p WHERE p.name = name FOR UPDATE;
     IF NOT FOUND THEN
         IF owner IS NULL THEN
             RAISE null_value_not_allowed USING
-                MESSAGE = format('new partner %L needs an owner', name),
+                MESSAGE = format('new partner %s needs an owner', batchrecon.quoted(name)),
                 HINT = 'Name the person who gets its leftovers: owner => ''...''.';
         END IF;
         INSERT INTO batchrecon.partners VALUES (name, owner) ON CONFLICT DO NOTHING;
-    ELSIF one_per_order AND NOT guarded THEN
+    ELSIF one_per_order AND NOT before.one_per_order THEN
         PERFORM batchrecon.list_orders(name);
     END IF;
 
@@ -78,18 +103,30 @@ BEGIN
         backoff         = coalesce(backoff, p.backoff),
         max_backoff     = coalesce(max_backoff, p.max_backoff),
         lease           = coalesce(lease, p.lease),
-        stale_after     = coalesce(stale_after, p.stale_after),
+        stale_after     = coalesce(batchrecon.one_signed(stale_after), p.stale_after),
         paused          = coalesce(paused, p.paused),
         max_id_length   = coalesce(max_id_length, p.max_id_length),
         one_per_order   = coalesce(one_per_order, p.one_per_order),
         outcomes        = coalesce(outcomes, p.outcomes),
         settlement_days = coalesce(settlement_days, p.settlement_days),
-        timezone        = coalesce(zone, p.timezone),
+        timezone        = coalesce(batchrecon.checked_time_zone(timezone), p.timezone),
+        payout_days     = coalesce(payout_days, p.payout_days),
+        notify          = coalesce(notify, p.notify),
         dedupe_window   = CASE dedupe_window WHEN '-1000 years' THEN p.dedupe_window ELSE dedupe_window END,
         response_format = CASE response_format WHEN '"unchanged"' THEN p.response_format ELSE response_format END,
         ledger_format   = CASE ledger_format WHEN '"unchanged"' THEN p.ledger_format ELSE ledger_format END,
-        reconcile_from  = CASE reconcile_from WHEN 'infinity' THEN p.reconcile_from ELSE reconcile_from END
-    WHERE p.name = name;
+        reconcile_from  = CASE reconcile_from WHEN 'infinity' THEN p.reconcile_from ELSE reconcile_from END,
+        pays_into       = CASE pays_into WHEN '' THEN p.pays_into ELSE pays_into END,
+        holidays        = CASE holidays WHEN '{infinity}' THEN p.holidays
+                                        ELSE ARRAY(SELECT DISTINCT unnest(holidays) ORDER BY 1) END
+    WHERE p.name = name
+    RETURNING * INTO after;
+
+    INSERT INTO batchrecon.partner_changes
+    SELECT batchrecon.clock(), batchrecon.acting_role(), name, setting.key,
+           nullif(to_jsonb(before) -> setting.key, 'null'), nullif(setting.value, 'null')
+      FROM jsonb_each(to_jsonb(after) - 'name') setting
+     WHERE setting.value <> coalesce(to_jsonb(before) -> setting.key, 'null');
 END $$;
 COMMENT ON FUNCTION batchrecon.set_partner IS 'Creates a partner, or changes the settings that are named.';
 

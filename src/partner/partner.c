@@ -9,9 +9,9 @@
 #include "catalog/pg_type.h"
 #include "utils/snapmgr.h"
 
+#include "common/table.h"
 #include "compat.h"
 #include "partner/partner.h"
-#include "common/table.h"
 
 enum
 {
@@ -114,7 +114,7 @@ partner_get(const char *name)
 	PushActiveSnapshot(GetLatestSnapshot());
 	if (!table_probe(heap, index, GetActiveSnapshot(), CStringGetTextDatum(name), slot))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("partner \"%s\" does not exist", name),
+				errmsg("partner %s does not exist", quoted(name)),
 				errhint("Create it with batchrecon.set_partner()."));
 	partner = partner_from_row(slot);
 	PopActiveSnapshot();

@@ -103,8 +103,8 @@ def _copy_sources(build):
             stale.unlink()
     for name in ("src", "updates"):
         shutil.copytree(ROOT / name, build / name, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.[od]"))
-    for name in ("Makefile", "batchrecon.control"):
-        shutil.copy2(ROOT / name, build)
+    for file in (ROOT / "Makefile", *ROOT.glob("*.control")):
+        shutil.copy2(file, build)
 
 
 def _link_missing(source, target):
