@@ -9,7 +9,9 @@ OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 SUBJECTS = common guard partner store outbox answer request retry ledger diff reconcile discrepancy people monitor \
 	recovery access
 SQL_PARTS = $(foreach part,tables functions views,$(foreach subject,$(SUBJECTS),$(sort $(wildcard src/$(subject)/*$(part).sql))))
-DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+FRESH_SQL = $(EXTENSION)--$(EXTVERSION).sql
+UPDATE_SQL = $(EXTENSION)--0.1.0--$(EXTVERSION).sql
+DATA_built = $(FRESH_SQL) $(UPDATE_SQL)
 DATA = $(EXTENSION)--$(EXTVERSION).control
 
 REGRESS = $(basename $(notdir $(sort $(wildcard sql/*.sql))))
@@ -23,7 +25,8 @@ PG_CONFIG ?= pg_config
 XML2_CONFIG ?= $(firstword $(wildcard $(shell $(PG_CONFIG) --bindir 2>/dev/null)/xml2-config) xml2-config)
 PG_CPPFLAGS := -Isrc $(shell $(XML2_CONFIG) --cflags 2>/dev/null)
 SHLIB_LINK := $(filter -L%,$(shell $(XML2_CONFIG) --libs 2>/dev/null)) -lxml2 -lzip -lz -licui18n -licuuc
-EXTRA_CLEAN = $(OBJS:.o=.d) build dist
+STAND_IN = updates/0.1.0/stand_in
+EXTRA_CLEAN = $(OBJS:.o=.d) $(addprefix $(STAND_IN),.o .d $(DLSUFFIX)) build dist
 
 # Export only the entry points, as PostgreSQL 16 and later do by themselves.
 PG_CFLAGS = -MMD -MP -fvisibility=hidden
@@ -42,8 +45,26 @@ endif
 
 -include $(OBJS:.o=.d)
 
-$(DATA_built): $(SQL_PARTS)
+$(FRESH_SQL): $(SQL_PARTS) src/access/privileges.sql
 	cat $^ > $@
+
+# The same parts, reworded to run over an existing installation: see updates/README.md.
+$(UPDATE_SQL): $(SQL_PARTS) $(wildcard updates/0.1.0/*.s*)
+	sed -E -f updates/0.1.0/reword.sed $(SQL_PARTS) | cat updates/0.1.0/before.sql - updates/0.1.0/after.sql > $@
+
+# 0.1.0's library goes on serving until each database is updated. Where it is gone, a stand-in names that step.
+ifneq ($(wildcard $(PGXS)),)
+OLD_LIBRARY = $(DESTDIR)$(pkglibdir)/$(EXTENSION)$(DLSUFFIX)
+all: $(STAND_IN)$(DLSUFFIX)
+$(STAND_IN).o: CFLAGS += $(CFLAGS_SL) -DCURRENT_LIBRARY='"$(MODULE_big)"'
+install: install-stand-in
+install-stand-in: $(STAND_IN)$(DLSUFFIX) install-lib
+	test -e '$(OLD_LIBRARY)' || $(INSTALL_SHLIB) $< '$(OLD_LIBRARY)'
+uninstall: uninstall-stand-in
+uninstall-stand-in:
+	rm -f '$(OLD_LIBRARY)'
+.PHONY: install-stand-in uninstall-stand-in
+endif
 
 # The targets below install what they lack, and use only throwaway clusters: see docs/building.md.
 .PHONY: test test-all psql demo bench lint format dist deb

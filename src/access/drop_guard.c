@@ -7,14 +7,18 @@
  */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_extension.h"
 #include "commands/event_trigger.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
-#include "utils/rls.h"
 
 #include "common/owner.h"
+#include "guard/guard.h"
 
 /* Without CASCADE, would the statement drop the extension, which has this owner? */
 static bool
@@ -33,15 +37,16 @@ drops_us_plainly(Node *statement, Oid owner)
 	return false;
 }
 
-/*
- * A restore with --clean drops the extension in order to replace it, and goes
- * on after an error.  Refused, it would load its rows on top of ours.  Every
- * dump begins with these settings.
- */
-static bool
-is_restoring_a_dump(void)
+/* Read from the catalog directly, since no SQL of ours should run for another extension's drop. */
+static Oid
+owner_of_the_extension(void)
 {
-	return !check_function_bodies && !row_security && namespace_search_path[0] == '\0';
+	Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
+	HeapTuple row = get_catalog_object_by_oid(catalog, Anum_pg_extension_oid,
+											  get_extension_oid("batchrecon", false));
+
+	table_close(catalog, AccessShareLock);
+	return row ? ((Form_pg_extension) GETSTRUCT(row))->extowner : InvalidOid;
 }
 
 /* Takes the lock that the drop would, so that no first payment slips in afterwards. */
@@ -56,15 +61,16 @@ holds_payments(void)
 
 SQL_FUNCTION(batchrecon_guard_drop)
 {
-	static OwnerQuery find = {"SELECT extowner FROM pg_extension WHERE extname = 'batchrecon'",
-							  .latest = true};
-	Rows found = owner_query(&find, 0, NULL);
-	Oid owner = found.count ? DatumGetObjectId(found.values[0].value) : InvalidOid;
+	Oid owner = owner_of_the_extension();
 
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
 		elog(ERROR, "guard_drop() was not fired as an event trigger");
 
-	/* This fires before rights are checked.  Whoever has none must not get that lock. */
+	/*
+	 * A restore with --clean drops the extension in order to replace it, and goes
+	 * on after an error: refused, it would load its rows on top of ours.  And this
+	 * fires before rights are checked, so whoever has none must not get the lock.
+	 */
 	if (drops_us_plainly(((EventTriggerData *) fcinfo->context)->parsetree, owner) &&
 		!is_restoring_a_dump() && has_privs_of_role(GetUserId(), owner) && holds_payments())
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),

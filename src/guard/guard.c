@@ -19,10 +19,12 @@
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/namespace.h"
 #include "replication/syncrep.h"
 #include "storage/lmgr.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
+#include "utils/rls.h"
 
 #include "common/owner.h"
 #include "errors.h"
@@ -184,6 +186,13 @@ guard_unpaid_statuses(void)
 	guard_write();
 	if (unlikely(current_verdict()->doubt))
 		refuse("payments are on hold", kept.verdict.doubt);
+}
+
+/* Every dump begins with these settings. */
+bool
+is_restoring_a_dump(void)
+{
+	return !check_function_bodies && !row_security && namespace_search_path[0] == '\0';
 }
 
 void

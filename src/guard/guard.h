@@ -17,6 +17,8 @@ extern void guard_write(void);
 /* Before a claim, cancellation, replacement or retry, which all take "unpaid" to be true. */
 extern void guard_unpaid_statuses(void);
 
+extern bool is_restoring_a_dump(void);
+
 /* For the ways out, which hold lock_guard() from before they look until they commit. */
 extern void lock_guard(void);
 extern bool data_needs_converting(void);

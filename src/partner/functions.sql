@@ -72,6 +72,7 @@ RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_
 DECLARE
     before batchrecon.partners;
     after batchrecon.partners;
+    rule text;
 BEGIN
     PERFORM batchrecon.guard_write();
     IF name IS NULL THEN
@@ -127,6 +128,12 @@ BEGIN
            nullif(to_jsonb(before) -> setting.key, 'null'), nullif(setting.value, 'null')
       FROM jsonb_each(to_jsonb(after) - 'name') setting
      WHERE setting.value <> coalesce(to_jsonb(before) -> setting.key, 'null');
+EXCEPTION WHEN check_violation THEN
+    -- PostgreSQL's own message would print the whole row, with its name unescaped.
+    GET STACKED DIAGNOSTICS rule = CONSTRAINT_NAME;
+    RAISE check_violation USING
+        MESSAGE = format('a setting of partner %s violates check constraint "%s"', batchrecon.quoted(name), rule),
+        CONSTRAINT = rule, SCHEMA = 'batchrecon', TABLE = 'partners';
 END $$;
 COMMENT ON FUNCTION batchrecon.set_partner IS 'Creates a partner, or changes the settings that are named.';
 

@@ -142,35 +142,3 @@ replace_payment(FunctionCallInfo fcinfo)
 PRIVATE_SQL_FUNCTION(batchrecon_resolve_payment, resolve_payment);
 PRIVATE_SQL_FUNCTION(batchrecon_cancel_payment, cancel_payment);
 PRIVATE_SQL_FUNCTION(batchrecon_replace_payment, replace_payment);
-
-/* Returns how many payments it held. */
-SQL_FUNCTION(batchrecon_hold_after_recovery)
-{
-	static OwnerQuery pause = {"UPDATE batchrecon.partners SET paused = true RETURNING name"};
-	static OwnerQuery unfinished = {"SELECT idempotency_key FROM batchrecon.payment_requests"
-									" WHERE queued_at IS NOT NULL ORDER BY 1",
-									.latest = true};
-	Rows partners = owner_query(&pause, 0, NULL);
-	Store *store;
-	Rows keys;
-	int64 held = 0;
-
-	/* Waits for claims that began before the pause, and keeps later ones from missing it. */
-	LockRelationOid(extension_relid("payment_requests"), ShareRowExclusiveLock);
-	store = store_open("hold_after_recovery()");
-	keys = owner_query(&unfinished, 0, NULL);
-	for (uint64 i = 0; i < keys.count; i++)
-	{
-		MemoryContext caller = store_next_item(store);
-		Payment *payment = store_latest(store, value_string(keys.values[i]));
-
-		held += apply(store, &payment, (Event){EVENT_HOLD, clock_now()}) == CHANGED;
-		MemoryContextSwitchTo(caller);
-	}
-	store_close(store);
-
-	for (uint64 i = 0; i < partners.count; i++)
-		action_record((Action){"hold_after_recovery", value_string(partners.values[i])});
-	store_commit_durably();
-	PG_RETURN_INT64(held);
-}

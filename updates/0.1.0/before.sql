@@ -1,0 +1,1 @@
+\echo Use "ALTER EXTENSION batchrecon UPDATE" to load this file. \quit
