@@ -1,0 +1,1 @@
+"""batchrecon_proxy, over shards on real servers."""
