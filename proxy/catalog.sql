@@ -174,6 +174,9 @@ CALL generate_function('request_payments',
 CALL generate_function('resolve_payment',
     ARRAY['idempotency_key text', 'outcome text', 'note text', 'confirmed_not_paid boolean DEFAULT false', 'checked_at timestamp with time zone DEFAULT NULL::timestamp with time zone', 'partner_reference text DEFAULT NULL::text', 'result jsonb DEFAULT NULL::jsonb']::text[],
     'batchrecon.payment');
+CALL generate_function('resume_sending',
+    ARRAY['note text']::text[],
+    'void');
 CALL generate_function('retry_delay',
     ARRAY['attempt integer', 'base interval DEFAULT ''00:00:00.01''::interval', 'cap interval DEFAULT ''00:00:01''::interval']::text[],
     'interval');

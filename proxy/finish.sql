@@ -4,8 +4,9 @@ DO $$
 DECLARE
     role text;
 BEGIN
-    FOR role IN SELECT DISTINCT rolname FROM pg_default_acl, aclexplode(defaclacl) JOIN pg_roles ON pg_roles.oid = grantee
-                 WHERE NOT rolsuper
+    FOR role IN
+        SELECT DISTINCT rolname FROM pg_default_acl, aclexplode(defaclacl) JOIN pg_roles ON pg_roles.oid = grantee
+         WHERE NOT rolsuper
     LOOP
         PERFORM revoke_on_proxy(role);
         EXECUTE format('REVOKE ALL ON SCHEMA batchrecon, batchrecon_proxy FROM %I', role);

@@ -9,9 +9,11 @@ SET search_path = pg_catalog;
 
 WITH routines AS (
     SELECT * FROM pg_proc
-     WHERE pronamespace = 'batchrecon'::regnamespace AND coalesce(obj_description(oid, 'pg_proc'), '') NOT LIKE 'Internal%'
+     WHERE pronamespace = 'batchrecon'::regnamespace
+       AND coalesce(obj_description(oid, 'pg_proc'), '') NOT LIKE 'Internal%'
 ), arguments AS (
-    SELECT r.oid, a.position, a.name, a.type, coalesce(a.mode, 'i') AS mode
+    SELECT r.oid, a.position, a.name, a.type, coalesce(a.mode, 'i') AS mode,
+           ' DEFAULT ' || pg_get_function_arg_default(r.oid, a.position::integer) AS default_clause
       FROM routines r,
            unnest(r.proargnames, coalesce(r.proallargtypes, r.proargtypes::oid[]), r.proargmodes)
                WITH ORDINALITY a (name, type, mode, position)
@@ -19,7 +21,8 @@ WITH routines AS (
     SELECT * FROM pg_class c
      WHERE relnamespace = 'batchrecon'::regnamespace AND relkind IN ('r', 'v')
        AND coalesce(obj_description(oid, 'pg_class'), '') NOT LIKE 'Internal%'
-       AND (relkind = 'v' OR ('reader', 'TABLE ' || oid::regclass) IN (SELECT level, object FROM batchrecon.access_levels))
+       AND (relkind = 'v'
+            OR ('reader', 'TABLE ' || oid::regclass) IN (SELECT level, object FROM batchrecon.access_levels))
 ), columns AS (
     SELECT attrelid, attnum, attname, atttypid, attcollation FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped
 ),
@@ -32,7 +35,7 @@ fields (type_name, position, name, type, collation_id) AS (
     SELECT 'batchrecon_proxy.' || relname || '_row', attnum, attname, atttypid, attcollation
       FROM relations r JOIN columns ON attrelid = r.oid
     UNION
-    SELECT 'batchrecon_proxy.' || proname || '_row', row_number() OVER (PARTITION BY oid ORDER BY position), name, type, 0
+    SELECT 'batchrecon_proxy.' || proname || '_row', rank() OVER (PARTITION BY oid ORDER BY position), name, type, 0
       FROM routines JOIN arguments USING (oid) WHERE prorettype = 'record'::regtype AND mode <> 'i'
 ),
 
@@ -46,8 +49,7 @@ statements (part, statement) AS (
       FROM fields GROUP BY type_name
     UNION ALL
     SELECT 2, format(E'CALL generate_function(%L,\n    ARRAY[%s]::text[],\n    %L);', proname,
-                     (SELECT string_agg(quote_literal(format('%I %s', name, type::regtype)
-                                        || coalesce(' DEFAULT ' || pg_get_function_arg_default(oid, position::integer), '')),
+                     (SELECT string_agg(quote_literal(format('%I %s%s', name, type::regtype, default_clause)),
                                         ', ' ORDER BY position)
                         FROM arguments a WHERE a.oid = r.oid AND mode IN ('i', 'b')),
                      CASE WHEN prokind = 'f' THEN

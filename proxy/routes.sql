@@ -51,7 +51,8 @@ INSERT INTO batchrecon_proxy.routes (name, shards, query) VALUES
          FROM r AS files (csv), split_part(csv, chr(10), 1) header$$),
 
     -- The large object is in the proxy's database.
-    ('import_ledger_lo', NULL, 'SELECT * FROM batchrecon.import_ledger(partner, lo_get(content), name, format, through)');
+    ('import_ledger_lo', NULL,
+     'SELECT * FROM batchrecon.import_ledger(partner, lo_get(content), name, format, through)');
 
 INSERT INTO batchrecon_proxy.routes (name, refusal)
 SELECT unnest(names::text[]), refusal FROM (VALUES

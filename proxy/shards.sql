@@ -26,7 +26,8 @@ BEGIN
         tenant := coalesce(tenant, split_part(name, ':', 1));
         IF split_part(name, ':', 1) <> tenant THEN
             RAISE invalid_parameter_value USING
-                MESSAGE = format('%s does not belong to tenant %s', to_json(left(name, 255)), to_json(left(tenant, 255))),
+                MESSAGE = format('%s does not belong to tenant %s',
+                                 to_json(left(name, 255)), to_json(left(tenant, 255))),
                 DETAIL = 'A payment, its partner, its refunds and its replacements must be on one shard.',
                 HINT = 'Start each key and each partner''s name with its tenant and a colon.';
         END IF;
@@ -112,7 +113,8 @@ END $$;
 -- PL/Proxy reports a failed connection as an internal error. Clients should retry it, as any lost connection.
 CREATE FUNCTION batchrecon_proxy.raise_if_unreachable(message text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF message ~ $pattern$^PL/Proxy function \S+ (\[[^]]*\] PQ|query timeout)|^\S+ \[[^]]*\] REMOTE \(null\): $pattern$ THEN
+    -- A libpq call failed, or libpq made up an error, which has no severity.
+    IF message ~ '^PL/Proxy function [^ ]+ ([[][^]]*] PQ|query timeout)|^[^ ]+ [[][^]]*] REMOTE [(]null[)]: ' THEN
         RAISE connection_failure USING
             MESSAGE = 'a shard cannot be reached',
             DETAIL = message,

@@ -13,7 +13,8 @@ BATCH = 500
 
 REQUEST = "SELECT * FROM batchrecon.request_payment(%s, %s, 'order', 10.50, 'USD')"
 REQUEST_MANY = """SELECT * FROM batchrecon.request_payments(
-    %(partner)s, %(keys)s::text[], %(keys)s::text[], array_fill(10.50, ARRAY[%(n)s]), array_fill('USD'::text, ARRAY[%(n)s]))"""
+    %(partner)s, %(keys)s::text[], %(keys)s::text[],
+    array_fill(10.50, ARRAY[%(n)s]), array_fill('USD'::text, ARRAY[%(n)s]))"""
 
 
 def request(db, tenant, number):

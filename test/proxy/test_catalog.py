@@ -38,7 +38,8 @@ def interface(db):
                coalesce((SELECT array_agg(attname || ' ' || atttypid::regtype ORDER BY attnum)
                            FROM pg_type t JOIN pg_attribute ON attrelid = typrelid WHERE t.oid = prorettype),
                         (SELECT array_agg(name || ' ' || type::regtype)
-                           FROM unnest(proargnames, proallargtypes, proargmodes) a (name, type, mode) WHERE mode <> 'i'),
+                           FROM unnest(proargnames, proallargtypes, proargmodes) a (name, type, mode)
+                          WHERE mode <> 'i'),
                         ARRAY[prorettype::regtype::text]),
                ARRAY(SELECT has_function_privilege(r, oid, 'EXECUTE') FROM unnest(%(roles)s::name[]) r)
           FROM pg_proc WHERE pronamespace = 'batchrecon'::regnamespace
