@@ -9,6 +9,7 @@
 
 #include "access/genam.h"
 #include "access/tableam.h"
+#include "common/jsonapi.h"
 #include "executor/executor.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
@@ -44,6 +45,11 @@ typedef bool TU_UpdateIndexes;
 	ExecInsertIndexTuples(info, slot, estate, update, noDupErr, conflict, arbiters)
 #define tuplesort_getdatum(state, forward, copy, value, isnull, abbreviation) \
 	tuplesort_getdatum(state, forward, value, isnull, abbreviation)
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define makeJsonLexContextCstringLen(lexer, json, length, encoding, need_escapes) \
+	makeJsonLexContextCstringLen(json, length, encoding, need_escapes)
 #endif
 
 #if PG_VERSION_NUM < 180000

@@ -1,149 +1,218 @@
 /*
  * record.c
- *	  What senders report: answers, results, webhooks, and the need for more time.
+ *	  record_response() and record_result(): gives each payment its item result.
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
-#include "miscadmin.h"
-#include "tcop/utility.h"
-
-#include "common/owner.h"
-#include "common/private.h"
-#include "errors.h"
-#include "answer/answer.h"
-#include "answer/answer_json.h"
-#include "outbox/apply.h"
 #include "answer/retry_after.h"
+#include "answer/stored_response.h"
+#include "common/private.h"
+#include "outbox/apply.h"
 #include "outbox/report.h"
 #include "outbox/sends.h"
-#include "retry/backoff.h"
 
-/* Notes on the batch what its partner's next claim must know. */
-static void
-note_answer(Batch *batch, const Answer *answer, const Partner *partner, TimestampTz now)
+typedef struct Recording
 {
-	Report report = {.names_delay = answer->names_delay, .retry_after = answer->retry_after};
+	Batch *batch;
+	Answer *answer;
+	const ResponseFormat *format; /* NULL if the caller has read the answer itself */
+	ResponseNovelty novelty;
+	bool only_listed;
+	Report report;
+	TimestampTz now;
+} Recording;
 
-	for (int i = 0; i < answer->count; i++)
-		report_count(&report, &answer->items[i].news);
-	report_finish(&report, batch, partner, now);
+/*
+ * Does a result count that was read from a stored answer, under corrected settings?
+ * It is older than whatever has happened to the payment since.
+ */
+static bool
+counts_when_reread(const Recording *recording, const AnswerItem *item, Status status)
+{
+	Outcome outcome = item->result.outcome;
+	bool is_from_http_status =
+		!item->is_listed && recording->answer->group_result.outcome == OUTCOME_NONE;
+
+	/* The partner may have said in a later answer that it does hold this item. */
+	if (status == STATUS_SUBMITTED)
+		return !(is_from_http_status && outcome_is_refusal(outcome));
+
+	/* These would be sent again with nobody looking, though they are now known to be paid. */
+	if (status == STATUS_PENDING || status == STATUS_IN_FLIGHT)
+		return outcome_is_success(outcome);
+	return status == STATUS_UNKNOWN;
 }
 
-/* The row for an item.  For silence, its outcome is what was last said of this send. */
-static HeapTuple
-result_row(FunctionCallInfo fcinfo, const Batch *batch, const ItemNews *item,
-		   const Payment *payment, MemoryContext context)
+/* Adds what depends on the payment or on the headers. */
+static ItemResult
+complete_result(const Recording *recording, ItemResult result, const Payment *payment)
 {
-	const Send *send = find_send(payment, batch->id);
-	Outcome outcome = item->news.outcome == OUTCOME_NONE ? send->outcome : item->news.outcome;
-
-	return result_form(fcinfo, context,
-					   VALUES(string_value(item->id),
-							  string_value(outcome_name(Max(outcome, OUTCOME_UNKNOWN))),
-							  string_value(status_name(payment->status)),
-							  string_value(payment->reason), time_value(payment->next_attempt_at)));
-}
-
-static Payment *
-get_item(Store *store, const Batch *batch, const char *item_id, int position)
-{
-	Payment *payment = batch_find_item(store, batch, item_id, position);
-
-	if (payment == NULL)
-		ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),
-				errmsg("item %s is not in this batch", quoted(item_id)));
-	return payment;
-}
-
-/* Returns a row for each item of the answer, in the order of the batch. */
-static Datum
-record(FunctionCallInfo fcinfo, Batch *batch, const Answer *answer, bool is_repeat)
-{
-	Store *store = store_open("recording a result");
-	TimestampTz now = clock_now();
-	HeapTuple *rows = palloc(sizeof(HeapTuple) * answer->count);
-
-	result_begin(fcinfo);
-	for (int i = 0; i < answer->count; i++)
+	if (result.amount && recording->format)
 	{
-		const ItemNews *item = &answer->items[i];
-		MemoryContext caller = store_next_item(store);
-		Payment *payment = get_item(store, batch, item->id, item->position);
+		result.amount = response_format_amount(recording->format, result.amount,
+											   TextDatumGetCString(payment->currency));
+		if (result.amount == NULL)
+			result = (ItemResult){OUTCOME_UNKNOWN, "unknown_currency_exponent"};
+	}
+	if (!result.names_delay)
+	{
+		result.names_delay = recording->report.names_delay;
+		result.retry_after = recording->report.retry_after;
+	}
+	return result;
+}
 
-		if (is_repeat || item->news.outcome == OUTCOME_NONE)
-			read_as_of_now(store, payment);
-		else
-			apply(store, &payment, (Event){EVENT_ANSWER, now, item->news, batch->id});
-		rows[item->position] = result_row(fcinfo, batch, item, payment, caller);
+/* Leaves in the item what its row will show. */
+static void
+record_item(const Recording *recording, Store *store, AnswerItem *item, Payment *payment)
+{
+	ItemResult result = complete_result(recording, item->result, payment);
+	bool counts = result.outcome != OUTCOME_NONE && recording->novelty != RESPONSE_REPEATED;
+
+	if (!counts || recording->novelty == RESPONSE_TO_REREAD)
+	{
+		read_as_of_now(store, payment);
+		counts = counts && counts_when_reread(recording, item, payment->status);
+	}
+	if (counts)
+		apply(store, &payment, (Event){EVENT_ANSWER, recording->now, result, recording->batch->id});
+
+	/* An item that the answer leaves out shows what was last said of this send. */
+	if (result.outcome == OUTCOME_NONE)
+		result.outcome = find_send(payment, recording->batch->id)->outcome;
+	item->result.outcome = result.outcome == OUTCOME_NONE ? OUTCOME_UNKNOWN : result.outcome;
+	item->result.reason = answer_keep_reason(recording->answer, payment->reason);
+	item->status = payment->status;
+	item->next_attempt_at = payment->next_attempt_at;
+	item->is_recorded = true;
+}
+
+static void
+return_rows(FunctionCallInfo fcinfo, const Recording *recording, Store *store)
+{
+	result_begin(fcinfo);
+	for (int i = 0; i < recording->answer->count; i++)
+	{
+		const AnswerItem *item = &recording->answer->items[i];
+		MemoryContext caller;
+
+		if (!item->is_recorded || (recording->only_listed && !item->is_listed))
+			continue;
+		caller = store_next_item(store);
+		result_add(fcinfo,
+				   VALUES(string_value(item->id), string_value(outcome_name(item->result.outcome)),
+						  string_value(status_name(item->status)),
+						  string_value(item->result.reason), time_value(item->next_attempt_at)));
 		MemoryContextSwitchTo(caller);
 	}
-	if (!is_repeat)
-		note_answer(batch, answer, store_partner(store, batch->partner), now);
-	store_close(store);
-
-	result_add_rows(fcinfo, rows, answer->count);
-	return (Datum) 0;
 }
 
-/* The body's bytes are in the given encoding, and are kept as they came, up to the limit. */
+/* Returns a row for each item.  An entry of a page that is not in the batch is passed over. */
+static void
+record_answer(FunctionCallInfo fcinfo, Recording *recording)
+{
+	Answer *answer = recording->answer;
+	Store *store = store_open("recording a result");
+
+	recording->now = clock_now();
+	for (int i = 0; i < answer->count; i++)
+	{
+		AnswerItem *item = answer->by_id[i];
+		ItemResult result = item->result;
+		MemoryContext caller = store_next_item(store);
+		Payment *payment = batch_find_item(store, recording->batch, item->id,
+										   answer->is_page ? -1 : (int) (item - answer->items));
+
+		if (payment)
+			record_item(recording, store, item, payment);
+		else if (!answer->is_page || recording->format == NULL)
+			ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),
+					errmsg("item %s is not in this batch", quoted(item->id)));
+		MemoryContextSwitchTo(caller);
+		if (payment)
+			report_count(&recording->report, &result);
+	}
+
+	if (recording->novelty != RESPONSE_REPEATED)
+		report_finish(&recording->report, recording->batch,
+					  store_partner(store, recording->batch->partner), recording->now);
+	return_rows(fcinfo, recording, store);
+	store_close(store);
+}
+
 static Datum
-record_response(FunctionCallInfo fcinfo, int encoding)
+record_response(FunctionCallInfo fcinfo, bool is_text)
 {
 	Batch *batch = lock_own_batch(ARG(0), "record_response()");
+	Partner *partner = partner_get(batch->partner);
+	Response response = {ARG(1), value_varlena(ARG(2)), is_text, value_varlena(ARG(3))};
+	Recording recording = {batch, .only_listed = value_is_true(ARG(4))};
 	TimestampTz now = clock_now();
-	Response response = {ARG(1), ARG(2), ARG(3)};
-	Answer answer;
 
-	batch_item_ids(batch);
-	answer = read_answer(batch, partner_get(batch->partner), &response, encoding,
-						 batch->answered_at == NO_TIME && now < batch->lease_until);
-	if (!response.body.isnull)
-		response.body = pointer_value(DatumGetByteaPSlice(response.body.value, 0, MAX_BODY_BYTES));
-	return record(fcinfo, batch, &answer, !response_keep(batch, &response, now));
+	recording.format = response_format_read(partner->response_format, partner->outcomes);
+	recording.novelty = response_store(&response, batch, partner, now);
+	recording.answer = response_read(&response, batch, recording.format, recording.only_listed);
+	if (recording.novelty == RESPONSE_NEW)
+		recording.report.names_delay = read_retry_after(retry_after_header(response.headers), now,
+														&recording.report.retry_after);
+	record_answer(fcinfo, &recording);
+	return (Datum) 0;
 }
 
 static Datum
 record_text_response(FunctionCallInfo fcinfo)
 {
-	return record_response(fcinfo, GetDatabaseEncoding());
+	return record_response(fcinfo, true);
 }
 
 static Datum
 record_binary_response(FunctionCallInfo fcinfo)
 {
-	return record_response(fcinfo, PG_UTF8);
+	return record_response(fcinfo, false);
 }
 
-/* From the arguments outcome, reason, partner_reference and result, in that order. */
+/* From record_result()'s arguments, outcome to amount. */
 static ItemResult
-news_arguments(const SqlValue *args)
+result_arguments(FunctionCallInfo fcinfo)
 {
-	return (ItemResult){outcome_argument(args[0]), clip_reason(value_string(args[1])),
-						reference_argument(args[2]), value_varlena(args[3])};
+	ItemResult result = {outcome_argument(ARG(2)), reason_argument(ARG(3)),
+						 reference_argument(ARG(4)), value_varlena(ARG(5))};
+
+	if (!PG_ARGISNULL(6))
+	{
+		result.retry_after = Min(duration_from_interval(PG_GETARG_INTERVAL_P(6)), MAX_RETRY_AFTER);
+		result.names_delay = result.retry_after >= 0;
+	}
+	result.amount = captured_argument(ARG(7), result.outcome);
+	return result;
 }
 
 static Datum
 record_result(FunctionCallInfo fcinfo)
 {
-	ItemResult news = news_arguments(&ARG(2));
-	bool of_whole_batch = PG_ARGISNULL(1);
+	ItemResult result = result_arguments(fcinfo);
+	char *item_id = value_string(ARG(1));
 	Batch *batch = lock_own_batch(ARG(0), "record_result()");
-	Answer answer;
+	Recording recording = {batch, .novelty = RESPONSE_NEW};
 
-	if (!PG_ARGISNULL(6))
+	if (item_id)
+		recording.answer = answer_for_item(batch, item_id, result);
+	else if (result.amount && batch->size > 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("an amount is one item's, and this batch has %d", batch->size),
+				errhint("Give the item_id."));
+	else
 	{
-		news.retry_after = Min(duration_from_interval(PG_GETARG_INTERVAL_P(6)), MAX_RETRY_AFTER);
-		news.names_delay = news.retry_after >= 0;
+		recording.answer = answer_for_batch(batch);
+		answer_reset(recording.answer, result_for_whole_batch(result));
 	}
-	if (of_whole_batch && news.outcome == OUTCOME_DUPLICATE)
-		news.outcome = OUTCOME_SUBMITTED;
 
-	answer = answer_for(of_whole_batch ? batch_item_ids(batch) : list_make1(value_string(ARG(1))), news);
-	answer.names_delay = news.names_delay && answer.count == batch->size &&
-						 (of_whole_batch || news.outcome == OUTCOME_SKIPPED);
-	answer.retry_after = news.retry_after;
-	return record(fcinfo, batch, &answer, false);
+	/* A delay holds back the whole partner if it is about the call, and not about one item. */
+	recording.report.names_delay =
+		result.names_delay && (!item_id || (batch->size == 1 && result.outcome == OUTCOME_SKIPPED));
+	recording.report.retry_after = result.retry_after;
+	record_answer(fcinfo, &recording);
+	return (Datum) 0;
 }
 
 PRIVATE_SQL_FUNCTION(batchrecon_record_text_response, record_text_response);

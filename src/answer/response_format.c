@@ -1,82 +1,38 @@
 /*
  * response_format.c
- *	  Where a partner's answer keeps its facts, and what its words mean.
+ *	  Reads and checks a partner's response_format.
+ *
+ * The description says where the entries of an answer are ("items"), and where
+ * each entry has its item's id, status and so on.  docs/answers.md lists the keys.
  */
 #include "postgres.h"
 
-#include "answer/answer_json.h"
 #include "answer/response_format.h"
+#include "common/currency.h"
+#include "common/owner.h"
 
-/* As a status, or a value in "outcomes": the item was refused, and its reason says how. */
-#define REJECTED "rejected"
+#define MAX_IMPLIED_DECIMALS 30
 
-static const char *const field_names[FIELDS] = {
-	[FIELD_ITEM_ID] = "item_id",		 [FIELD_STATUS] = "status",
-	[FIELD_REASON] = "reason",			 [FIELD_PARTNER_REFERENCE] = "partner_reference",
-	[FIELD_RETRY_AFTER] = "retry_after",
-};
+#define FIELD_KEYS "item_id", "status", "reason", "partner_reference", "retry_after", "amount"
+#define JSON_KEYS "items", FIELD_KEYS, "implied_decimals", "by_position", "one_item", "problem_type"
 
-/* No word for a timeout or a server's error is here: those do not say that nothing was paid. */
-static const struct
-{
-	const char *reason;
-	Outcome outcome;
-} usual_reasons[] = {
-	{"rate_limited", OUTCOME_RETRY},		{"rate_limit", OUTCOME_RETRY},
-	{"rate_limit_exceeded", OUTCOME_RETRY}, {"too_many_requests", OUTCOME_RETRY},
-	{"throttled", OUTCOME_RETRY},			{"temporary_hold", OUTCOME_RETRY},
-	{"temporary_error", OUTCOME_RETRY},		{"temporary_failure", OUTCOME_RETRY},
-	{"transient_error", OUTCOME_RETRY},		{"temporarily_unavailable", OUTCOME_RETRY},
-	{"service_unavailable", OUTCOME_RETRY}, {"try_again", OUTCOME_RETRY},
-	{"try_again_later", OUTCOME_RETRY},		{"retry_later", OUTCOME_RETRY},
-	{"duplicate", OUTCOME_DUPLICATE},		{"already_processed", OUTCOME_DUPLICATE},
-	{"card_declined", OUTCOME_DECLINED},
-};
+static const char *const field_keys[] = {FIELD_KEYS};
 
-static void
-refuse(const char *setting, const char *key, const char *problem)
-{
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("%s key %s %s", setting, quoted(key), problem));
-}
+StaticAssertDecl(lengthof(field_keys) == ENTRY_FIELDS, "a key for each EntryField, in its order");
 
-static char *
-single_member(JsonPath *path)
-{
-	JsonPathItem root;
-	JsonPathItem member;
-
-	jspInit(&root, path);
-	if (root.type != jpiRoot || !jspGetNext(&root, &member) || member.type != jpiKey ||
-		jspHasNext(&member))
-		return NULL;
-	return jspGetString(&member, NULL);
-}
-
-/* Tries the path once, which shows up a variable, as in "$status" for "$.status". */
-static Selector
-parse_selector(const JsonbValue *value)
-{
-	Selector selector = {.path = DatumGetJsonPathP(DirectFunctionCall1(
-							 jsonpath_in, CStringGetDatum(json_scalar_text(value))))};
-
-	selector.member = single_member(selector.path);
-	json_select(&selector, value);
-	return selector;
-}
-
-static Selector
-read_selector(const char *key, const JsonbValue *value)
+static Selector *
+read_selector(const Description *description, const JsonbValue *value, const char *key)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	Selector selector = {0};
+	Selector *selector = NULL;
 
-	if (value->type != jbvString)
-		refuse("response_format", key, "must be a jsonpath, in a string");
+	if (value == NULL || value->type != jbvString)
+		description_refuse(description, key, "a jsonpath, in a string");
 
+	/* The error is caught only to raise another, which names the key. */
 	PG_TRY();
 	{
-		selector = parse_selector(value);
+		selector = selector_parse(json_scalar_text(value));
 	}
 	PG_CATCH();
 	{
@@ -87,181 +43,175 @@ read_selector(const char *key, const JsonbValue *value)
 		if (error->sqlerrcode == ERRCODE_QUERY_CANCELED)
 			PG_RE_THROW();
 		FlushErrorState();
-		refuse("response_format", key, psprintf("is not a usable jsonpath: %s", error->message));
+		description_refuse(description, key, psprintf("a usable jsonpath: %s", error->message));
 	}
 	PG_END_TRY();
 	return selector;
 }
 
-/* Sets the selector that the key names. */
-static void
-read_path(ItemList *list, const char *key, const JsonbValue *value)
+/* A path, or a list of paths to try in turn.  Without the key, the member of the default name. */
+static List *
+read_selectors(const Description *description, const JsonbValue *value, const char *key,
+			   const char *default_member)
 {
-	for (int field = 0; field < FIELDS; field++)
-		if (strcmp(key, field_names[field]) == 0)
-		{
-			list->fields[field] = read_selector(key, value);
-			return;
-		}
-	if (strcmp(key, "items") != 0)
-		refuse("response_format", key,
-			   "is not known; use items, item_id, status, reason, partner_reference, retry_after, "
-			   "problem_type or by_position");
-	list->items = read_selector(key, value);
+	List *selectors = NIL;
+	ListCell *cell;
+
+	if (value == NULL && default_member)
+		return list_make1(selector_for_key(default_member));
+	foreach (cell, json_elements(value))
+		selectors = lappend(selectors, read_selector(description, lfirst(cell), key));
+	return selectors;
 }
 
-/* An element of "items": a path, or an object with "items" and any paths of its own. */
-static ItemList *
-read_list(const ItemList *common, const JsonbValue *value)
+/* "place" is an element of "items": a path, or an object with "items" and paths of its own. */
+static EntryList *
+read_entry_list(const Description *description, const JsonbValue *place)
 {
-	ItemList *list = palloc(sizeof(ItemList));
-	JsonMembers members;
+	EntryList *list = palloc(sizeof(EntryList));
+	const JsonbValue *path = json_is_object(place) ? json_member(place, "items") : place;
 
-	*list = *common;
-	if (!json_is_object(value))
-		read_path(list, "items", value);
-	else
-		for (members = json_members(value); json_next_member(&members);)
-			read_path(list, members.key, &members.value);
+	description_check_keys(place, "an element of \"items\"", KEYS("items", FIELD_KEYS));
+	list->entries = path ? read_selector(description, path, "items") : selector_for_key("results");
+
+	for (int field = 0; field < ENTRY_FIELDS; field++)
+	{
+		const char *key = field_keys[field];
+		JsonbValue *value = json_has_member(place, key) ? json_member(place, key)
+														: description_get(description, key);
+
+		/* A member named "amount" is often the request's, echoed, or is in cents. */
+		list->fields[field] =
+			read_selectors(description, value, key, field == ENTRY_FIELD_AMOUNT ? NULL : key);
+	}
 	return list;
 }
 
-/* Raises for a bad description, naming the key.  NULL is the built-in format. */
-ResponseFormat
-response_format(Jsonb *description, Jsonb *outcomes)
+static List *
+read_entry_lists(const Description *description)
 {
-	ResponseFormat format = {.problem_type = {"type"}, .outcomes = outcomes};
-	ItemList common = {.items = {"results"}};
-	JsonbValue *root = description ? json_root(description) : NULL;
-	List *places = NIL;
+	JsonbValue *places = description_get(description, "items");
+	List *lists = NIL;
 	ListCell *cell;
 
-	for (int field = 0; field < FIELDS; field++)
-		common.fields[field] = (Selector){field_names[field]};
-	if (root && !json_is_object(root))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("response_format must be a JSON object"));
+	if (places == NULL)
+		return list_make1(read_entry_list(description, NULL));
+	foreach (cell, json_elements(places))
+		lists = lappend(lists, read_entry_list(description, lfirst(cell)));
+	if (lists == NIL)
+		description_refuse(description, "items", "given at least one jsonpath");
+	return lists;
+}
 
-	for (JsonMembers members = json_members(root); json_next_member(&members);)
+static bool
+is_set(const Description *description, const char *key)
+{
+	return description_boolean(description, description_get(description, key), key);
+}
+
+static EntryMatching
+read_matching(const Description *description, const List *lists)
+{
+	bool one_item = is_set(description, "one_item");
+
+	if (!is_set(description, "by_position"))
+		return one_item ? MATCH_ONLY_ITEM : MATCH_BY_ID;
+	if (one_item)
+		description_refuse(description, "by_position", "false with \"one_item\"");
+	if (list_length(lists) > 1)
+		description_refuse(description, "by_position", "false if \"items\" has several paths");
+	return MATCH_BY_POSITION;
+}
+
+/* A number, or an object with a number for each currency, and under "other" for the rest. */
+static JsonbValue *
+read_implied_decimals(const Description *description)
+{
+	const char *key = "implied_decimals";
+	JsonbValue *value = description_get(description, key);
+
+	if (!json_is_object(value))
+		description_integer(description, value, key, 0, MAX_IMPLIED_DECIMALS);
+
+	for (JsonMembers members = json_members(value); json_next_member(&members);)
 	{
-		if (strcmp(members.key, "by_position") == 0)
-		{
-			if (members.value.type != jbvBool)
-				refuse("response_format", members.key, "must be true or false");
-			format.by_position = members.value.val.boolean;
-		}
-		else if (strcmp(members.key, "problem_type") == 0)
-			format.problem_type = read_selector(members.key, &members.value);
-		else if (strcmp(members.key, "items") == 0 && members.value.type == jbvBinary)
-		{
-			places = json_unwrap(NIL, &members.value);
-			if (places == NIL)
-				refuse("response_format", members.key, "must hold at least one jsonpath");
-		}
-		else
-			read_path(&common, members.key, &members.value);
+		char code[MAX_CURRENCY_LETTERS + 1];
+
+		if (strcmp(members.key, "other") != 0 &&
+			(!currency_parse(span_of_string(members.key), code) || strcmp(code, members.key) != 0))
+			description_refuse(description, key, "given currency codes in capitals, or \"other\"");
+		description_integer(description, &members.value, key, 0, MAX_IMPLIED_DECIMALS);
+	}
+	return value;
+}
+
+/* The preset's format, with its outcomes as one more key. */
+static Jsonb *
+find_preset(const char *name)
+{
+	static OwnerQuery query = {"SELECT format || jsonb_build_object('outcomes', outcomes)"
+							   " FROM batchrecon.response_presets WHERE name = $1",
+							   {TEXTOID},
+							   .stable = true};
+	Rows rows = owner_query(&query, VALUES(string_value(name)));
+
+	return rows.count > 0 ? value_varlena(rows.values[0]) : NULL;
+}
+
+/* Raises for a bad description, naming the key.  NULL is the built-in format. */
+ResponseFormat *
+response_format_read(Jsonb *response_format, Jsonb *outcomes)
+{
+	ResponseFormat *format = palloc0(sizeof(ResponseFormat));
+	Description description = description_open("response_format", response_format);
+
+	description_load_preset(&description, find_preset, "batchrecon.response_presets");
+	format->outcomes = (OutcomeMap){"outcomes", NULL, json_member(description.preset, "outcomes")};
+	if (outcomes && JB_ROOT_COUNT(outcomes) > 0)
+		format->outcomes.own = json_root(outcomes);
+
+	if (description_choice(&description, description_get(&description, "syntax"), "syntax",
+						   KEYS("json", "pain002")) == ANSWER_PAIN002)
+	{
+		description_check_keys(description.own, "a response_format for pain.002",
+							   KEYS("preset", "syntax"));
+		format->syntax = ANSWER_PAIN002;
+		return format;
 	}
 
-	foreach (cell, places)
-		format.lists = lappend(format.lists, read_list(&common, lfirst(cell)));
-	if (places == NIL)
-		format.lists = list_make1(memcpy(palloc(sizeof(ItemList)), &common, sizeof(ItemList)));
-	if (format.by_position && list_length(format.lists) > 1)
-		refuse("response_format", "by_position", "needs all items in one list");
+	description_check_keys(description.own, "response_format", KEYS("preset", "syntax", JSON_KEYS));
+	format->lists = read_entry_lists(&description);
+	format->matching = read_matching(&description, format->lists);
+	format->problem_type = read_selectors(
+		&description, description_get(&description, "problem_type"), "problem_type", "type");
+	format->implied_decimals = read_implied_decimals(&description);
 	return format;
 }
 
-static const char *
-meaning(const ResponseFormat *format, const char *word)
+/* An amount from an answer, in whole units of the currency.  NULL if its exponent is not known. */
+Numeric
+response_format_amount(const ResponseFormat *format, Numeric stated, const char *currency)
 {
-	if (word == NULL || JB_ROOT_COUNT(format->outcomes) == 0)
+	const JsonbValue *setting = format->implied_decimals;
+	int decimals;
+
+	if (setting == NULL)
+		return stated;
+	if (json_is_object(setting))
+		setting = json_member(setting, json_has_member(setting, currency) ? currency : "other");
+	if (setting == NULL)
 		return NULL;
-	return json_scalar_text(json_member(json_root(format->outcomes), word));
-}
 
-/* What the partner's "outcomes" says of the word, or OUTCOME_NONE. */
-Outcome
-mapped_outcome(const ResponseFormat *format, const char *word)
-{
-	const char *name = meaning(format, word);
-
-	return name ? outcome_from_name(name, (int) strlen(name)) : OUTCOME_NONE;
-}
-
-bool
-is_http_status(const char *word)
-{
-	return word && strspn(word, "0123456789") == 3 && word[3] == '\0';
-}
-
-/* A reason of "200" does not borrow the success that HTTP 200 was mapped to. */
-static Outcome
-mapped_reason(const ResponseFormat *format, const char *reason)
-{
-	Outcome outcome = mapped_outcome(format, reason);
-
-	if (outcome >= OUTCOME_ACCEPTED && is_http_status(reason))
-		return OUTCOME_NONE;
-	return outcome;
-}
-
-static Outcome
-rejection_outcome(const ResponseFormat *format, const char *reason)
-{
-	Outcome outcome = mapped_reason(format, reason);
-
-	for (int i = 0; reason && outcome == OUTCOME_NONE && i < lengthof(usual_reasons); i++)
-		if (pg_strcasecmp(reason, usual_reasons[i].reason) == 0)
-			outcome = usual_reasons[i].outcome;
-	return outcome == OUTCOME_NONE ? OUTCOME_FIX : outcome;
-}
-
-/* The status word decides.  A reason only tells one refusal from another, or stands alone. */
-Outcome
-item_outcome(const ResponseFormat *format, const char *status, const char *reason)
-{
-	const char *name = meaning(format, status);
-	Outcome outcome = OUTCOME_NONE;
-
-	if (name == NULL && status &&
-		(strcmp(status, "accepted") == 0 || strcmp(status, REJECTED) == 0))
-		name = status;
-	if (name && strcmp(name, REJECTED) == 0)
-		return rejection_outcome(format, reason);
-
-	if (name)
-		outcome = outcome_from_name(name, (int) strlen(name));
-	else if (status && (strcmp(status, "true") == 0 || strcmp(status, "false") == 0))
-		status = NULL; /* the other half of a test, which is no unknown word */
-	if ((status == NULL || outcome_is_refusal(outcome)) &&
-		mapped_reason(format, reason) != OUTCOME_NONE)
-		outcome = mapped_reason(format, reason);
-	return Max(outcome, OUTCOME_UNKNOWN);
-}
-
-static void
-check_outcomes(Jsonb *outcomes)
-{
-	if (!JB_ROOT_IS_OBJECT(outcomes))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("outcomes must be a JSON object"));
-
-	for (JsonMembers members = json_members(json_root(outcomes)); json_next_member(&members);)
-	{
-		const char *name = members.value.type == jbvString ? json_scalar_text(&members.value) : "";
-
-		if (strcmp(name, REJECTED) != 0 &&
-			outcome_from_name(name, (int) strlen(name)) == OUTCOME_NONE)
-			refuse("outcomes", members.key,
-				   "must be accepted, duplicate, submitted, retry, skipped, fix, declined, "
-				   "unknown, returned or rejected");
-	}
+	decimals = pg_strtoint32(json_scalar_text(setting));
+	return DatumGetNumeric(
+		DirectFunctionCall2(numeric_mul, NumericGetDatum(stated),
+							NumericGetDatum(int64_div_fast_to_numeric(1, decimals))));
 }
 
 SQL_FUNCTION(batchrecon_check_response_format)
 {
-	response_format(value_varlena(ARG(0)), NULL);
+	response_format_read(value_varlena(ARG(0)), NULL);
 	if (!PG_ARGISNULL(1))
-		check_outcomes(PG_GETARG_JSONB_P(1));
+		outcome_map_check(PG_GETARG_JSONB_P(1));
 	PG_RETURN_VOID();
 }

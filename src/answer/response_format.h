@@ -1,48 +1,59 @@
 /*
  * response_format.h
- *	  Where a partner's answer keeps its facts, and what its words mean.
+ *	  Where a partner's answer keeps its facts.
  */
 #ifndef BATCHRECON_RESPONSE_FORMAT_H
 #define BATCHRECON_RESPONSE_FORMAT_H
 
-#include "utils/jsonpath.h"
+#include "answer/outcome_map.h"
+#include "answer/selector.h"
 
-#include "store/payment.h"
-
-typedef enum Field
+typedef enum AnswerSyntax
 {
-	FIELD_ITEM_ID,
-	FIELD_STATUS,
-	FIELD_REASON,
-	FIELD_PARTNER_REFERENCE,
-	FIELD_RETRY_AFTER,
-	FIELDS
-} Field;
+	ANSWER_JSON,
+	ANSWER_PAIN002
+} AnswerSyntax;
 
-typedef struct Selector
+/* How an entry in the body is tied to an item of the batch. */
+typedef enum EntryMatching
 {
-	const char *member; /* if it names just one member, which needs no interpreter */
-	JsonPath *path;
-} Selector;
+	MATCH_BY_ID,
+	MATCH_BY_POSITION,
+	MATCH_ONLY_ITEM /* the batch has one item, and the body one entry */
+} EntryMatching;
 
-/* One place in the body that lists items. */
-typedef struct ItemList
+typedef enum EntryField
 {
-	Selector items;
-	Selector fields[FIELDS];
-} ItemList;
+	ENTRY_FIELD_ITEM_ID,
+	ENTRY_FIELD_STATUS,
+	ENTRY_FIELD_REASON,
+	ENTRY_FIELD_PARTNER_REFERENCE,
+	ENTRY_FIELD_RETRY_AFTER,
+	ENTRY_FIELD_AMOUNT,
+	ENTRY_FIELDS
+} EntryField;
+
+/* One place in the body that has entries. */
+typedef struct EntryList
+{
+	Selector *entries;
+	List *fields[ENTRY_FIELDS]; /* of Selector; the first that finds a value counts */
+} EntryList;
 
 typedef struct ResponseFormat
 {
-	List *lists; /* of ItemList */
-	bool by_position;
-	Selector problem_type; /* what an error says of the whole batch */
-	Jsonb *outcomes;
+	AnswerSyntax syntax;
+	OutcomeMap outcomes;
+
+	/* The rest is for JSON. */
+	List *lists; /* of EntryList */
+	EntryMatching matching;
+	List *problem_type; /* of Selector */
+	JsonbValue *implied_decimals;
 } ResponseFormat;
 
-extern ResponseFormat response_format(Jsonb *description, Jsonb *outcomes);
-extern bool is_http_status(const char *word);
-extern Outcome mapped_outcome(const ResponseFormat *format, const char *word);
-extern Outcome item_outcome(const ResponseFormat *format, const char *status, const char *reason);
+extern ResponseFormat *response_format_read(Jsonb *response_format, Jsonb *outcomes);
+extern Numeric response_format_amount(const ResponseFormat *format, Numeric stated,
+									  const char *currency);
 
 #endif

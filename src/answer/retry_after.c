@@ -7,19 +7,21 @@
 #include <math.h>
 #include <time.h>
 
-#include "answer/answer_json.h"
+#include "utils/timestamp.h"
+
 #include "answer/retry_after.h"
+#include "common/json_value.h"
 
 /* From an object of names and values, or of names and lists of values. */
 char *
 retry_after_header(Jsonb *headers)
 {
-	JsonMembers members = json_members(headers ? json_root(headers) : NULL);
+	JsonMembers members = json_members(json_root(headers));
 
 	while (json_next_member(&members))
 		if (pg_strcasecmp(members.key, "retry-after") == 0)
 		{
-			List *values = json_unwrap(NIL, &members.value);
+			List *values = json_elements(&members.value);
 
 			return values ? json_scalar_text(linitial(values)) : NULL;
 		}

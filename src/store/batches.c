@@ -141,22 +141,6 @@ batch_update(const Batch *batch)
 							   value_of(BoolGetDatum(batch->heard))));
 }
 
-/* Keeps the raw answer, and returns false if the locked batch has had this very one before. */
-bool
-response_keep(const Batch *batch, const Response *response, TimestampTz now)
-{
-	static OwnerQuery query = {"INSERT INTO batchrecon.responses SELECT $1, $2, $3, $4, $5"
-							   " WHERE NOT EXISTS (SELECT FROM batchrecon.responses"
-							   " WHERE batch_id = $1 AND (http_status, headers, body)"
-							   " IS NOT DISTINCT FROM ($3, $4, $5))",
-							   {UUIDOID, TIMESTAMPTZOID, INT4OID, JSONBOID, BYTEAOID},
-							   .by_index = true};
-
-	return owner_query(&query, VALUES(pointer_value(batch->id), time_value(now),
-									  response->http_status, response->headers, response->body))
-			   .count > 0;
-}
-
 /* Each of these takes the partner's batches from the latest back, until it returns false. */
 typedef bool (*Visit)(const SqlValue *batch, TimestampTz now, History *history);
 

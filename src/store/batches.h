@@ -35,19 +35,11 @@ typedef struct History
 	TimestampTz unanswered_since; /* when the last of them was given up */
 } History;
 
-typedef struct Response
-{
-	SqlValue http_status;
-	SqlValue body; /* bytea */
-	SqlValue headers;
-} Response;
-
 extern void batch_insert(const Batch *batch);
 extern Batch *batch_lock(pg_uuid_t *id);
 extern List *batch_item_ids(Batch *batch);
 extern Payment *batch_find_item(Store *store, const Batch *batch, const char *key, int position);
 extern void batch_update(const Batch *batch);
 extern History batch_history(const char *partner, TimestampTz now);
-extern bool response_keep(const Batch *batch, const Response *response, TimestampTz now);
 
 #endif

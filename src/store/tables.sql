@@ -108,18 +108,6 @@ COMMENT ON COLUMN batchrecon.batches.heard IS 'Some report said more than unknow
 COMMENT ON COLUMN batchrecon.batches.paused_until IS 'Its answer holds back all of the partner''s claims until then.';
 COMMENT ON COLUMN batchrecon.batches.bookmark IS 'Where in the queue the next claim may start.';
 
-CREATE TABLE batchrecon.responses (
-    batch_id    uuid NOT NULL,
-    received_at timestamptz NOT NULL,
-    http_status integer,
-    headers     jsonb,
-    body        bytea
-);
-CREATE INDEX responses_batch ON batchrecon.responses (batch_id);
-ALTER TABLE batchrecon.responses ALTER body SET STORAGE EXTERNAL, REPLICA IDENTITY FULL;
-SELECT pg_catalog.pg_extension_config_dump('batchrecon.responses', '');
-COMMENT ON TABLE batchrecon.responses IS 'Every distinct answer to a batch, as it came.';
-
 CREATE TABLE batchrecon.actions (
     done_at    timestamptz NOT NULL,
     done_by    text NOT NULL,
