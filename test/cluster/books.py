@@ -3,7 +3,9 @@
 import subprocess
 import time
 
+import pytest
 from harness import ROOT
+from psycopg import errors
 
 LEVELS = ("app", "sender", "operator", "reader")
 
@@ -93,3 +95,47 @@ def wait_until(condition, what):
     while not condition():
         assert time.monotonic() < give_up, f"gave up waiting for {what}"
         time.sleep(0.02)
+
+
+def resume_sending(cluster, database):
+    with cluster.connect(database, role("operator")) as operator:
+        operator.execute("SELECT batchrecon.resume_sending('nothing was sent after the dump')")
+
+
+def check_that_work_goes_on(cluster, database):
+    """Each level does its part, on what history.sql left."""
+    request = """SELECT status, replayed FROM batchrecon.request_payment(
+                     %s, 'acme', %s, 10.5, 'usd', '{"name": "민아", "iban": "DE02"}')"""
+    with cluster.connect(database, "test_app") as app:
+        assert app.execute(request, ["paid", "order-paid"]).fetchone() == ("accepted", True)
+        assert app.execute(request, ["new", "order-new"]).fetchone() == ("pending", False)
+        with pytest.raises(errors.UniqueViolation):
+            app.execute(request, ["again", "order-paid"])
+        assert value(app, "SELECT amount FROM batchrecon.refund_payment('rest', 'paid')") == -10
+        assert value(app, """SELECT result FROM batchrecon.begin_request('points', '{"user": 1}')""") == {"granted": 5}
+
+    with cluster.connect(database, "test_sender") as sender:
+        batch = dict(sender.execute("SELECT item_id, batch_id FROM batchrecon.claim_batch('acme')").fetchall())
+        assert set(batch) == {"waiting", "new", "rest"}
+        assert value(sender, "SELECT status FROM batchrecon.record_result(%s, 'new', 'accepted')", batch["new"]) == (
+            "accepted"
+        )
+
+    with cluster.connect(database, "test_operator") as operator:
+        sends = "SELECT outcome FROM batchrecon.attempts WHERE idempotency_key = 'held' ORDER BY claimed_at"
+        assert column(operator, sends) == ["retry", None]
+        operator.execute("SELECT batchrecon.resolve_payment('held', 'accepted', 'the partner says so')")
+
+        added = "SELECT rows_added FROM batchrecon.import_ledger('acme', %s)"
+        header = b"item_id,amount,currency,booked_on\n"
+        assert value(operator, added, header + b"paid,10.50,USD,2024-01-04\n") == 0
+        assert value(operator, added, header + b"new,10.51,USD,2024-01-05\n") == 1
+        operator.execute("SELECT batchrecon.run_reconciliation()")
+        still_open = "SELECT kind FROM batchrecon.discrepancies WHERE item_id = %s AND closed_at IS NULL"
+        assert column(operator, still_open, "new") == ["amount_mismatch"]
+        assert column(operator, still_open, "stray") == []
+
+    with cluster.connect(database) as db:
+        amcheck(db)
+        with pytest.raises(errors.DependentObjectsStillExist):
+            db.execute("DROP EXTENSION batchrecon")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from books import amcheck, column, grant_levels, grants, live_a_little, psql, run, sequences, tables, value, wait_until
+from books import check_that_work_goes_on, grant_levels, grants, live_a_little, psql, resume_sending, run, sequences, tables, value, wait_until
 from harness import Cluster, Installation
 from psycopg import errors
 
@@ -13,44 +13,6 @@ def everything(cluster, database):
     with cluster.connect(database) as db:
         differences = sorted(db.execute("SELECT r::text FROM batchrecon.reconcile() r"))
         return tables(db), sequences(db), grants(db), differences
-
-
-def check_that_work_goes_on(cluster, database):
-    request = """SELECT status, replayed FROM batchrecon.request_payment(
-                     %s, 'acme', %s, 10.5, 'usd', '{"name": "민아", "iban": "DE02"}')"""
-    with cluster.connect(database, "test_app") as app:
-        assert app.execute(request, ["paid", "order-paid"]).fetchone() == ("accepted", True)
-        assert app.execute(request, ["new", "order-new"]).fetchone() == ("pending", False)
-        with pytest.raises(errors.UniqueViolation):
-            app.execute(request, ["again", "order-paid"])
-        assert value(app, "SELECT amount FROM batchrecon.refund_payment('rest', 'paid')") == -10
-        assert value(app, """SELECT result FROM batchrecon.begin_request('points', '{"user": 1}')""") == {"granted": 5}
-
-    with cluster.connect(database, "test_sender") as sender:
-        batch = dict(sender.execute("SELECT item_id, batch_id FROM batchrecon.claim_batch('acme')").fetchall())
-        assert set(batch) == {"waiting", "new", "rest"}
-        assert value(sender, "SELECT status FROM batchrecon.record_result(%s, 'new', 'accepted')", batch["new"]) == (
-            "accepted"
-        )
-
-    with cluster.connect(database, "test_operator") as operator:
-        sends = "SELECT outcome FROM batchrecon.attempts WHERE idempotency_key = 'held' ORDER BY claimed_at"
-        assert column(operator, sends) == ["retry", None]
-        operator.execute("SELECT batchrecon.resolve_payment('held', 'accepted', 'the partner says so')")
-
-        added = "SELECT rows_added FROM batchrecon.import_ledger('acme', %s)"
-        header = b"item_id,amount,currency,booked_on\n"
-        assert value(operator, added, header + b"paid,10.50,USD,2024-01-04\n") == 0
-        assert value(operator, added, header + b"new,10.51,USD,2024-01-05\n") == 1
-        operator.execute("SELECT batchrecon.run_reconciliation()")
-        still_open = "SELECT kind FROM batchrecon.discrepancies WHERE item_id = %s AND closed_at IS NULL"
-        assert column(operator, still_open, "new") == ["amount_mismatch"]
-        assert column(operator, still_open, "stray") == []
-
-    with cluster.connect(database) as db:
-        amcheck(db)
-        with pytest.raises(errors.DependentObjectsStillExist):
-            db.execute("DROP EXTENSION batchrecon")
 
 
 def test_the_history_leaves_no_table_empty(cluster, database, db):
@@ -79,7 +41,27 @@ def test_dump_and_restore(cluster, database, tmp_path, dump, restore):
         psql(cluster, copy, file)
 
     assert everything(cluster, copy) == everything(cluster, database)
+    resume_sending(cluster, copy)
     check_that_work_goes_on(cluster, copy)
+
+
+def test_a_users_foreign_key_restores_by_sections(cluster, database, db, tmp_path):
+    """pg_restore --jobs does not know that such a key must wait for the payments, and loads larger tables first."""
+    live_a_little(cluster, database)
+    db.execute("CREATE TABLE receipts (payment text COLLATE \"C\" REFERENCES batchrecon.payment_requests)")
+    db.execute("INSERT INTO receipts VALUES ('paid')")
+    for number in range(25):
+        db.execute(f"CREATE TABLE larger_{number} AS SELECT generate_series(1, 5000)")
+    db.execute("ANALYZE")
+    copy, file = f"{database}_restored", tmp_path / "dump"
+    run(cluster, database, "pg_dump", "--no-sync", "--format=custom", "-f", file)
+    cluster.create_database(copy, extension=False)
+    for section in ("pre-data", "data", "post-data"):
+        run(cluster, copy, "pg_restore", "--exit-on-error", "--jobs=4", f"--section={section}", "-d", copy, file)
+
+    assert everything(cluster, copy) == everything(cluster, database)
+    with cluster.connect(copy) as restored, pytest.raises(errors.ForeignKeyViolation):
+        restored.execute("INSERT INTO receipts VALUES ('never requested')")
 
 
 @pytest.mark.parametrize("form", ["plain", "custom"])

@@ -24,7 +24,7 @@ class Installation:
         self.major = int(self.config("version").split()[1].split(".")[0])
         flavour = "-sanitized" if sanitizers.SANITIZED else os.environ.get("BUILD_FLAVOUR", "")
         self.build = ROOT / "build" / f"pg{self.major}{flavour}"
-        self._install = install or Installation._install_this_tree
+        self._install = install or Installation.install_this_tree
 
     def config(self, name):
         return subprocess.check_output([self.pg_config, f"--{name}"], text=True).strip()
@@ -63,7 +63,7 @@ class Installation:
             command.append("CC=gcc")
         subprocess.run([*command, *args], cwd=tree, env=env, check=True)
 
-    def _install_this_tree(self):
+    def install_this_tree(self):
         self.build.mkdir(parents=True, exist_ok=True)
         with open(self.build / "lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
