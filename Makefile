@@ -64,10 +64,17 @@ uninstall: uninstall-stand-in
 uninstall-stand-in:
 	rm -f '$(OLD_LIBRARY)'
 .PHONY: install-stand-in uninstall-stand-in
+
+# batchrecon_proxy is SQL alone, and needs PL/Proxy only where it is created.
+all install uninstall clean: %: proxy-%
+proxy-all proxy-install proxy-uninstall proxy-clean: proxy-%:
+	$(MAKE) -C proxy $* PG_CONFIG='$(PG_CONFIG)'
+proxy-install: proxy-all
+.PHONY: proxy-all proxy-install proxy-uninstall proxy-clean
 endif
 
 # The targets below install what they lack, and use only throwaway clusters: see docs/building.md.
-.PHONY: test test-all psql demo bench lint format dist deb
+.PHONY: test test-all mutants proxy-catalog psql demo bench lint format dist deb
 PYTHON3 ?= /usr/bin/python3
 export PG_CONFIG PYTHON3
 
@@ -76,7 +83,15 @@ test:
 	$(PYTHON3) -m pytest $(TESTS)
 
 test-all:
-	@bash .ci/run $(or $(ON),14 15 16 17 18 sanitizers)
+	@bash .ci/run $(or $(ON),14 15 16 17 18 assertions sanitizers mutants)
+
+mutants:
+	@bash .ci/packages server
+	@PYTHONPATH=test $(PYTHON3) -m simulator.mutants
+
+proxy-catalog:
+	@bash .ci/packages server
+	@PYTHONPATH=test $(PYTHON3) -m harness psql -X -v ON_ERROR_STOP=1 -f proxy/list_catalog.sql -o proxy/catalog.sql
 
 psql:
 	@bash .ci/packages server
@@ -87,7 +102,7 @@ demo:
 	@PYTHONPATH=test:examples $(PYTHON3) -m harness $(PYTHON3) examples/demo.py
 
 bench:
-	@bash .ci/packages server
+	@bash .ci/packages server proxy
 	@PYTHONPATH=test $(PYTHON3) -m bench $(BENCH)
 
 lint format:
@@ -105,7 +120,7 @@ deb:
 	@bash .ci/packages server debian
 	rm -rf build/deb
 	mkdir -p build/deb/$(RELEASE) dist
-	cp -R Makefile *.control src updates docs examples debian LICENSE $(wildcard *.md) build/deb/$(RELEASE)
+	cp -R Makefile *.control src updates proxy docs examples debian LICENSE $(wildcard *.md) build/deb/$(RELEASE)
 	export PG_SUPPORTED_VERSIONS=$$($(PG_CONFIG) --version | grep -Eo -m1 '[0-9]+' | head -n1) && \
 		cd build/deb/$(RELEASE) && umask 022 && pg_buildext updatecontrol && \
 		env -u MAKEFLAGS -u PG_CONFIG dpkg-buildpackage --build=binary --no-sign

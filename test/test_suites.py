@@ -1,10 +1,14 @@
 """PostgreSQL's own kinds of test, a file at a time: pg_regress, isolation specs and pgTAP."""
 
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 from harness import ROOT
+
+# CI runs several servers at once, and gives each a folder of its own.
+OUTPUT = ROOT / os.environ.get("REGRESS_OUTPUT", "build")
 
 
 def names(pattern):
@@ -15,9 +19,9 @@ def run_driver(cluster, program, inputdir, name):
     """Leaves the output in build/results, to copy over the expected one after a deliberate change."""
     installation = cluster.installation
     driver = Path(installation.config("pgxs")).parents[1] / "test" / program
-    options = [f"--bindir={installation.bindir}", f"--inputdir={inputdir}", "--outputdir=build", "--encoding=UTF8"]
+    options = [f"--bindir={installation.bindir}", f"--inputdir={inputdir}", f"--outputdir={OUTPUT}", "--encoding=UTF8"]
     done = subprocess.run([driver, *options, name], cwd=ROOT, env=cluster.env(), capture_output=True, text=True)
-    diffs = ROOT / "build" / "regression.diffs"
+    diffs = OUTPUT / "regression.diffs"
     if done.returncode:
         pytest.fail(done.stdout + done.stderr + (diffs.read_text() if diffs.exists() else ""), pytrace=False)
 

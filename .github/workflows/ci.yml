@@ -13,10 +13,13 @@ jobs:
       fail-fast: false
       matrix:
         # Steps of .ci/run. 15 and 18 share a job, so that pg_upgrade has a server to go to.
-        steps: ["lint", "14", "15 18", "16", "17", "sanitizers"]
+        steps: ["lint", "14", "15 18", "16", "17", "assertions", "sanitizers", "mutants"]
     name: ${{ matrix.steps }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The update test builds 0.1.0 from the history.
+          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /home/runner/.local/bin/micromamba
@@ -25,6 +28,4 @@ jobs:
         if: failure()
         with:
           name: logs-${{ strategy.job-index }}
-          path: |
-            build/ci
-            build/results
+          path: build/ci

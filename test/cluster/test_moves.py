@@ -4,7 +4,19 @@ import os
 from pathlib import Path
 
 import pytest
-from books import check_that_work_goes_on, grant_levels, grants, live_a_little, psql, resume_sending, run, sequences, tables, value, wait_until
+from books import (
+    check_that_work_goes_on,
+    grant_levels,
+    grants,
+    live_a_little,
+    psql,
+    resume_sending,
+    run,
+    sequences,
+    tables,
+    value,
+    wait_until,
+)
 from harness import Cluster, Installation
 from psycopg import errors
 
@@ -48,7 +60,7 @@ def test_dump_and_restore(cluster, database, tmp_path, dump, restore):
 def test_a_users_foreign_key_restores_by_sections(cluster, database, db, tmp_path):
     """pg_restore --jobs does not know that such a key must wait for the payments, and loads larger tables first."""
     live_a_little(cluster, database)
-    db.execute("CREATE TABLE receipts (payment text COLLATE \"C\" REFERENCES batchrecon.payment_requests)")
+    db.execute('CREATE TABLE receipts (payment text COLLATE "C" REFERENCES batchrecon.payment_requests)')
     db.execute("INSERT INTO receipts VALUES ('paid')")
     for number in range(25):
         db.execute(f"CREATE TABLE larger_{number} AS SELECT generate_series(1, 5000)")

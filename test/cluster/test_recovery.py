@@ -1,23 +1,12 @@
-"""A failover that loses nothing, and a restore that loses the latest work."""
+"""Failovers and restores under load. test_guard.py has each way in which the server tells them apart."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from books import live_a_little, psql, value, wait_until
-from harness import Cluster
+from copies import Copy, replicate_synchronously
 from load import Load, order
-
-
-class Copy(Cluster):
-    """A base backup of another cluster, started by itself or as its standby."""
-
-    def __init__(self, source, *options):
-        super().__init__(source.installation)
-        self.options = ["-d", source.dsn(), *options]
-
-    def initialise(self):
-        self.as_server("pg_basebackup", "-D", self.data, "--checkpoint=fast", "--no-sync", *self.options)
 
 
 @pytest.fixture
@@ -25,10 +14,7 @@ def standby(own_cluster):
     with Copy(own_cluster, "--write-recovery-conf") as standby:
         with own_cluster.connect() as db:
             db.execute("ALTER ROLE test_sender SET synchronous_commit = off")
-            db.execute("ALTER SYSTEM SET synchronous_standby_names = '*'")
-            db.execute("SELECT pg_reload_conf()")
-            in_step = "SELECT count(*) FROM pg_stat_replication WHERE sync_state = 'sync'"
-            wait_until(lambda: value(db, in_step), "the standby")
+        replicate_synchronously(own_cluster)
         yield standby
 
 
@@ -38,16 +24,14 @@ def test_promotion_of_a_synchronous_standby_under_load(own_cluster, standby):
             for _ in range(5):
                 load.wait_for_progress()
             own_cluster.stop("immediate")
-            standby.as_server("pg_ctl", "promote", "-D", standby.data)
+            standby.promote()
         load.settle()
         load.check(standby)
 
 
 def test_a_standby_serves_readers(own_cluster, standby):
     live_a_little(own_cluster, "shop")
-    with own_cluster.connect() as primary, standby.connect() as db:
-        written = value(primary, "SELECT pg_current_wal_lsn()")
-        wait_until(lambda: value(db, "SELECT pg_last_wal_replay_lsn() >= %s", written), "the standby")
+    standby.catch_up(own_cluster)
     psql(standby, "shop", "test/cluster/reading.sql")
 
 

@@ -101,7 +101,7 @@ def _copy_sources(build):
     for pattern in ("*.[ch]", "*.sql"):
         for stale in build.rglob(pattern):
             stale.unlink()
-    for name in ("src", "updates"):
+    for name in ("src", "updates", "proxy"):
         shutil.copytree(ROOT / name, build / name, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.[od]"))
     for file in (ROOT / "Makefile", *ROOT.glob("*.control")):
         shutil.copy2(file, build)

@@ -37,6 +37,6 @@ def server_environment():
 
 def first_report(log):
     """What a sanitizer or an assertion left in a server's log, if anything."""
-    text = log.read_text(errors="replace") if SANITIZED and log.exists() else ""
+    text = log.read_text(errors="replace") if log.exists() else ""
     found = re.search(r"^(==\d+==ERROR: |\S+: runtime error: |TRAP: ).*(\n.*){0,40}", text, re.MULTILINE)
     return found and found[0]

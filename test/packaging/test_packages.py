@@ -93,4 +93,6 @@ def test_installcheck(shipped):
 def test_every_file_gives_the_same_version():
     meta = json.loads((ROOT / "META.json").read_text())
     assert meta["version"] == meta["provides"]["batchrecon"]["version"] == VERSION
+    assert f"$libdir/batchrecon-{VERSION}'" in (ROOT / f"batchrecon--{VERSION}.control").read_text()
+    assert f"\n## {VERSION}\n" in (ROOT / "CHANGELOG.md").read_text()
     assert (ROOT / "debian/changelog").read_text().startswith(f"batchrecon ({VERSION}-")
