@@ -51,9 +51,10 @@ def check_is_held(cluster, reason, database="shop"):
 
 
 @pytest.fixture
-def restored(cluster, database, db, tmp_path):
+def restored(cluster, database, tmp_path):
     """A dump from just before "sent" was sent, restored."""
-    grant_levels(db)
+    with cluster.connect(database) as db:
+        grant_levels(db)
     request(cluster, "sent", database=database)
     run(cluster, database, "pg_dump", "-f", tmp_path / "dump")
     assert send(cluster, database) == ["sent"]
