@@ -14,6 +14,7 @@ CREATE TABLE batchrecon.runs (
     contradictions bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (partner, run_id)
 );
+CREATE INDEX runs_by_id ON batchrecon.runs (run_id);
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.runs', '');
 COMMENT ON TABLE batchrecon.runs IS 'Each run''s result for each partner. Read it through reconciliation_runs.';
 
@@ -83,7 +84,8 @@ CREATE TABLE batchrecon.differences (
     ended_run         bigint
 );
 CREATE INDEX differences_standing ON batchrecon.differences (partner, item_id, partner_reference) WHERE standing;
-CREATE INDEX differences_closed ON batchrecon.differences (closed_run) WHERE closed_run IS NOT NULL;
+CREATE INDEX differences_ended_by_run ON batchrecon.differences (coalesce(ended_run, closed_run)) WHERE NOT standing;
+CREATE INDEX differences_ended_by_item ON batchrecon.differences (item_id) WHERE NOT standing AND item_id IS NOT NULL;
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.differences', '');
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.differences_discrepancy_id_seq', '');
 COMMENT ON TABLE batchrecon.differences IS 'Every discrepancy there has been. Read it through discrepancies.';
