@@ -34,12 +34,11 @@ typedef SharedFileSet FileSet;
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #else
+#include "utils/guc_tables.h"
 typedef bool TU_UpdateIndexes;
 #define TU_None false
-#include "utils/tuplesort.h"
-#define tuplesort_getdatum(state, forward, copy, value, isnull, abbreviation) \
-	tuplesort_getdatum(state, forward, value, isnull, abbreviation)
 #define TU_All true
+#define get_guc_variables(count) (*(count) = GetNumConfigOptions(), get_guc_variables())
 #define ExecInsertIndexTuples(info, slot, estate, update, noDupErr, conflict, arbiters, \
 							  summarizing) \
 	ExecInsertIndexTuples(info, slot, estate, update, noDupErr, conflict, arbiters)

@@ -56,4 +56,11 @@ amount_size(Numeric amount)
 	return DatumGetNumeric(DirectFunctionCall1(numeric_abs, NumericGetDatum(amount)));
 }
 
+/* Either may be NULL. */
+static inline bool
+same_amount(Numeric a, Numeric b)
+{
+	return a && b ? a == b || amount_compare(a, b) == 0 : a == b;
+}
+
 #endif

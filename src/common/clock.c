@@ -15,6 +15,7 @@
 
 #include "common/call.h"
 #include "common/clock.h"
+#include "common/library.h"
 
 /* No duration is longer, so that adding a few to a time cannot overflow. */
 #define MAX_DURATION (INT64CONST(1000) * 365 * USECS_PER_DAY)
@@ -24,6 +25,8 @@ static double test_clock;
 void
 clock_define_settings(void)
 {
+	if (setting_taken_over("batchrecon.test_clock", &test_clock))
+		return;
 	DefineCustomRealVariable("batchrecon.test_clock",
 							 "Stops batchrecon's clock at this Unix time, for tests.",
 							 "Zero follows the real clock.", &test_clock, 0, 0, 1e11, PGC_SUSET,

@@ -10,6 +10,9 @@
 /* Stands for a time that is not set, and is earlier than any that is. */
 #define NO_TIME DT_NOBEGIN
 
+/* What was written at a time further ahead than this was written while the clock was wrong. */
+#define CLOCK_TOLERANCE USECS_PER_MINUTE
+
 /* Microseconds. */
 typedef int64 Duration;
 

@@ -227,20 +227,30 @@ table_probe(Relation heap, Relation index, Snapshot snapshot, Datum key, TupleTa
 	return found;
 }
 
-/* Copies of the rows that have this text in the index's first column, in the index's order. */
+/* A copy of the slot's row, which knows its address. */
+HeapTuple
+copy_row(TupleTableSlot *slot)
+{
+	HeapTuple row = ExecCopySlotHeapTuple(slot);
+
+	row->t_self = slot->tts_tid;
+	return row;
+}
+
+/* Copies of the rows that the keys find, in the index's order. */
 List *
-table_rows_with(Relation heap, Oid index, Snapshot snapshot, const char *key)
+table_rows_where(Relation heap, Oid index, Snapshot snapshot, ScanKey keys, int nkeys)
 {
 	Relation opened = index_open(index, AccessShareLock);
-	IndexScanDesc scan = index_beginscan(heap, opened, snapshot, NULL, 1, 0);
+	IndexScanDesc scan = index_beginscan(heap, opened, snapshot, NULL, nkeys, 0);
 	TupleTableSlot *slot = table_slot_create(heap, NULL);
 	List *rows = NIL;
 
-	for (bool found = index_probe(scan, CStringGetTextDatum(key), slot); found;
-		 found = index_getnext_slot(scan, ForwardScanDirection, slot))
+	index_rescan(scan, keys, nkeys, NULL, 0);
+	while (index_getnext_slot(scan, ForwardScanDirection, slot))
 	{
 		CHECK_FOR_INTERRUPTS();
-		rows = lappend(rows, ExecCopySlotHeapTuple(slot));
+		rows = lappend(rows, copy_row(slot));
 	}
 	ExecDropSingleTupleTableSlot(slot);
 	index_endscan(scan);

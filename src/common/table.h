@@ -59,6 +59,7 @@ extern void table_rewrite(const Table *table, HeapTuple old, const SqlValue *val
 extern bool index_probe(IndexScanDesc scan, Datum key, TupleTableSlot *slot);
 extern bool table_probe(Relation heap, Relation index, Snapshot snapshot, Datum key,
 						TupleTableSlot *slot);
-extern List *table_rows_with(Relation heap, Oid index, Snapshot snapshot, const char *key);
+extern List *table_rows_where(Relation heap, Oid index, Snapshot snapshot, ScanKey keys, int nkeys);
+extern HeapTuple copy_row(TupleTableSlot *slot);
 
 #endif

@@ -258,7 +258,7 @@ table_writer_insert(TableWriter *writer, const SqlValue *values)
  * index is touched, so the loser of a race never trips over those.
  */
 bool
-table_writer_insert_if_new(TableWriter *writer, const SqlValue *values, ItemPointer address)
+table_writer_insert_if_new(TableWriter *writer, const SqlValue *values)
 {
 	MemoryContext caller = enter(writer);
 	TupleTableSlot *row = writer->row;
@@ -277,18 +277,16 @@ table_writer_insert_if_new(TableWriter *writer, const SqlValue *values, ItemPoin
 
 	if (is_new)
 		after_insert(writer, row);
-	*address = row->tts_tid;
 	MemoryContextSwitchTo(caller);
 	return is_new;
 }
 
 /*
- * Replaces the version "old", whose key must not change, and gives the new
- * version's address.  It waits for a transaction that has the row, and returns
- * false if any other has replaced that version.
+ * Replaces the version "old", whose key must not change.  It waits for a
+ * transaction that has the row, and returns false if one has replaced that version.
  */
 bool
-table_writer_update(TableWriter *writer, HeapTuple old, const SqlValue *values, ItemPointer address)
+table_writer_update(TableWriter *writer, HeapTuple old, const SqlValue *values)
 {
 	MemoryContext caller = enter(writer);
 	TupleTableSlot *row = writer->row;
@@ -317,7 +315,6 @@ table_writer_update(TableWriter *writer, HeapTuple old, const SqlValue *values, 
 		ExecARUpdateTriggers(writer->executor, writer->target, NULL, NULL, &old_address, NULL, row,
 							 recheck, NULL, false);
 	list_free(recheck);
-	*address = row->tts_tid;
 	MemoryContextSwitchTo(caller);
 	return updated;
 }

@@ -16,10 +16,8 @@ extern TableWriter *table_writer_begin(Table *table);
 extern void table_writer_append(TableWriter *writer, const SqlValue *values);
 extern void table_writer_flush(TableWriter *writer);
 extern void table_writer_insert(TableWriter *writer, const SqlValue *values);
-extern bool table_writer_insert_if_new(TableWriter *writer, const SqlValue *values,
-									   ItemPointer address);
-extern bool table_writer_update(TableWriter *writer, HeapTuple old, const SqlValue *values,
-								ItemPointer address);
+extern bool table_writer_insert_if_new(TableWriter *writer, const SqlValue *values);
+extern bool table_writer_update(TableWriter *writer, HeapTuple old, const SqlValue *values);
 extern void table_writer_end(TableWriter *writer);
 
 #endif

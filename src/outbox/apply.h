@@ -1,6 +1,6 @@
 /*
  * apply.h
- *	  Lock, transition, update, mark: the one way in which a stored payment changes.
+ *	  The one way in which a stored payment changes.
  */
 #ifndef BATCHRECON_APPLY_H
 #define BATCHRECON_APPLY_H
@@ -10,6 +10,7 @@
 
 extern Verdict apply(Store *store, Payment **payment, Event event);
 extern Verdict apply_unless_taken(Store *store, Payment **payment, Event event);
+extern bool apply_changes_status(Store *store, Payment **payment, Event event);
 extern bool apply_or_raise(Store *store, Payment **payment, Event event, const char *action);
 extern void read_as_of_now(Store *store, Payment *payment);
 

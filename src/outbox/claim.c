@@ -4,11 +4,11 @@
  */
 #include "postgres.h"
 
+#include "guard/guard.h"
 #include "outbox/apply.h"
 #include "outbox/claim.h"
 #include "retry/backoff.h"
 #include "store/batch_id.h"
-#include "store/lookup.h"
 
 /* So many unanswered batches in a row are taken for an outage. */
 #define OUTAGE_BATCHES 3
@@ -25,6 +25,8 @@ batch_begin(const Partner *partner, bool checkout, TimestampTz now)
 		.claimed_at = now,
 		.send_by = now + partner->lease / 2,
 		.lease_until = now + partner->lease,
+		.answered_at = NO_TIME,
+		.paused_until = NO_TIME,
 		.bookmark = NO_BOOKMARK,
 	};
 	return batch;
@@ -37,51 +39,73 @@ claim_event(const Batch *batch)
 				   .lease_until = batch->lease_until};
 }
 
-/* A claim that a crash took back would be sent a second time. */
-static void
-batch_finish(const Batch *batch)
-{
-	batch_insert(batch);
-	store_commit_durably();
-}
-
-/* Tries the claim on a copy, so that a payment which is not due costs no lock and no write. */
-static bool
-would_be_claimed(const Payment *payment, const Event *claim, const Partner *partner)
-{
-	Payment trial = *payment;
-
-	trial.sends = list_copy(payment->sends);
-	return transition(&trial, claim, partner) == CHANGED;
-}
-
-/* A batch of this one payment, or NULL if it may not be sent now. */
+/*
+ * Claims a payment in memory.  Returns its batch of one, which is not yet stored,
+ * or NULL if it may not be sent now.
+ */
 Batch *
-claim_for_checkout(Store *store, Payment **payment)
+claim_before_storing(Store *store, Payment *draft)
 {
-	const Partner *partner = store_partner(store, (*payment)->partner);
+	const Partner *partner = store_partner(store, draft->partner);
 	Batch *batch = batch_begin(partner, true, clock_now());
 	Event claim = claim_event(batch);
 
-	if (!would_be_claimed(*payment, &claim, partner) || apply(store, payment, claim) != CHANGED)
+	transition(draft, &claim, partner);
+	if (!find_send(draft, batch->id))
 		return NULL;
 
-	batch->item_ids = list_make1((*payment)->key);
-	batch_finish(batch);
+	guard_unpaid_statuses();
+	batch->item_ids = list_make1(draft->key);
+	return batch;
+}
+
+/* The same for a stored payment.  One that is not due costs no lock and no write. */
+Batch *
+claim_for_checkout(Store *store, Payment **payment)
+{
+	Batch *batch = claim_before_storing(store, payment_copy(*payment));
+
+	if (batch == NULL)
+		return NULL;
+	apply(store, payment, claim_event(batch));
+	if (!find_send(*payment, batch->id))
+		return NULL;
+
+	batch_insert(batch);
 	return batch;
 }
 
 /* Until when answers, or the lack of them, hold back the partner's batches. */
-static TimestampTz
-paused_until(const Partner *partner, const History *history)
+TimestampTz
+paused_until(const Partner *partner, const RecentBatches *recent)
 {
-	int excess = history->unanswered - OUTAGE_BATCHES;
+	int excess = recent->unanswered - OUTAGE_BATCHES;
 
 	if (excess < 0)
-		return history->paused_until;
-	return Max(history->paused_until,
-			   history->unanswered_since +
+		return recent->paused_until;
+	return Max(recent->paused_until,
+			   recent->unanswered_since +
 				   backoff_delay(excess + 1, partner->backoff, partner->max_backoff, 0));
+}
+
+/* Brings forward what was queued while the clock was ahead, and returns whether there was any. */
+static bool
+requeue_misdated(Store *store, const char *partner, bool search_all)
+{
+	List *keys = queue_far_end(store, partner, clock_now(), search_all, is_misdated);
+
+	for (int i = list_length(keys) - 1; i >= 0; i--)
+	{
+		MemoryContext caller = store_next_item(store);
+		Payment *payment = store_find(store, list_nth(keys, i));
+
+		if (payment)
+			apply_unless_taken(store, &payment, (Event){EVENT_TIME, clock_now()});
+		MemoryContextSwitchTo(caller);
+	}
+	if (keys)
+		store_refresh(store);
+	return keys != NIL;
 }
 
 static void
@@ -98,45 +122,34 @@ return_item(FunctionCallInfo fcinfo, Store *store, const Batch *batch, const Pay
 					  string_value(original ? original->partner_reference : NULL)));
 }
 
-/*
- * Claims a payment from the queue, or else writes down that it has dropped out
- * of it.  Sets *payment to NULL if another transaction has it.
- */
-static bool
-take(Store *store, Payment **payment, const Event *claim, const Partner *partner)
-{
-	if ((*payment)->status == STATUS_IN_FLIGHT && latest_send(*payment)->lease_until > claim->now)
-		return false;
-	if ((*payment)->status == STATUS_PENDING || would_be_claimed(*payment, claim, partner))
-		return apply_unless_taken(store, payment, *claim) == CHANGED;
-
-	apply_unless_taken(store, payment, (Event){EVENT_TIME, claim->now});
-	return false;
-}
-
+/* A payment that the claim does not take, such as one whose lease has lapsed, leaves the queue. */
 static void
 fill_batch(FunctionCallInfo fcinfo, Store *store, Batch *batch, int max_items, Bookmark start)
 {
-	const Partner *partner = store_partner(store, batch->partner);
-	Event claim = claim_event(batch);
+	MemoryContext caller = CurrentMemoryContext;
 	Queue *queue = queue_begin(store, batch->partner, batch->claimed_at, start);
 
 	while (list_length(batch->item_ids) < max_items)
 	{
-		MemoryContext caller = store_next_item(store);
-		Payment *payment = queue_next(queue);
-		bool more = payment != NULL;
-		bool taken = more && take(store, &payment, &claim, partner);
+		Payment *payment;
+		ItemPointerData address;
 
-		if (taken)
-			return_item(fcinfo, store, batch, payment);
-		MemoryContextSwitchTo(caller);
-		if (!more)
+		store_next_item(store);
+		payment = queue_next(queue);
+		if (payment == NULL)
 			break;
-		if (taken)
-			batch->item_ids = lappend(batch->item_ids, pstrdup(payment->key));
-		queue_leave(queue, payment);
+
+		apply(store, &payment, claim_event(batch));
+		address = queue_leave(queue, payment);
+		if (!find_send(payment, batch->id))
+			continue;
+
+		return_item(fcinfo, store, batch, payment);
+		MemoryContextSwitchTo(caller);
+		batch_remember_address(batch, list_length(batch->item_ids), address);
+		batch->item_ids = lappend(batch->item_ids, pstrdup(payment->key));
 	}
+	MemoryContextSwitchTo(caller);
 	batch->bookmark = queue_end(queue);
 }
 
@@ -147,58 +160,26 @@ SQL_FUNCTION(batchrecon_claim_batch)
 	Store *store = store_open("claim_batch()");
 	const Partner *partner = store_partner(store, name);
 	TimestampTz now = clock_now();
-	History history = batch_history(name, now);
+	RecentBatches recent = recent_batches(partner, now);
 
+	guard_unpaid_statuses();
 	if (max_items < 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("max_items must not be negative"));
 
 	result_begin(fcinfo);
-	if (!partner->paused && paused_until(partner, &history) <= now)
+	if (!partner->paused && paused_until(partner, &recent) <= now)
 	{
-		Batch *batch = batch_begin(partner, false, now);
+		Bookmark start = bookmark_choose(name, recent.bookmark, now);
+		Batch *batch;
 
-		fill_batch(fcinfo, store, batch, Min(max_items, MAX_ITEMS_PER_CALL), history.bookmark);
+		if (requeue_misdated(store, name, start.expires == NO_TIME))
+			now = clock_now();
+		batch = batch_begin(partner, false, now);
+		fill_batch(fcinfo, store, batch, Min(max_items, MAX_ITEMS_PER_CALL), start);
 		if (batch->item_ids)
-			batch_finish(batch);
+			batch_insert(batch);
 	}
 	store_close(store);
 	return (Datum) 0;
-}
-
-SQL_FUNCTION(batchrecon_paused_until)
-{
-	const Partner *partner = partner_get(value_string(ARG(0)));
-	TimestampTz now = clock_now();
-	History history = batch_history(partner->name, now);
-	TimestampTz until = paused_until(partner, &history);
-
-	if (until <= now)
-		PG_RETURN_NULL();
-	PG_RETURN_TIMESTAMPTZ(until);
-}
-
-static char *
-text_column(HeapTupleHeader row, const char *name)
-{
-	SqlValue value;
-
-	value.value = GetAttributeByName(row, name, &value.isnull);
-	return value_string(required(value, name));
-}
-
-/* Anyone can make up a row, so it only names the payment. */
-SQL_FUNCTION(batchrecon_resend_at)
-{
-	HeapTupleHeader row = PG_GETARG_HEAPTUPLEHEADER(0);
-	Lookup *lookup = lookup_begin();
-	Payment *payment =
-		lookup_payment(lookup, text_column(row, "partner"), text_column(row, "idempotency_key"));
-
-	lookup_end(lookup);
-	if (payment)
-		transition(payment, &(Event){EVENT_TIME, clock_now()}, partner_get(payment->partner));
-	if (payment == NULL || payment->next_attempt_at == NO_TIME)
-		PG_RETURN_NULL();
-	PG_RETURN_TIMESTAMPTZ(payment->next_attempt_at);
 }

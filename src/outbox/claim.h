@@ -7,6 +7,8 @@
 
 #include "store/batches.h"
 
+extern Batch *claim_before_storing(Store *store, Payment *draft);
 extern Batch *claim_for_checkout(Store *store, Payment **payment);
+extern TimestampTz paused_until(const Partner *partner, const RecentBatches *recent);
 
 #endif

@@ -41,12 +41,12 @@ SQL_FUNCTION(batchrecon_extend_lease)
 						  .lease_until = batch->lease_until});
 		MemoryContextSwitchTo(caller);
 	}
-	store_close(store);
 
 	/* Checked last, so that every item was locked in time. */
 	if (old_end <= clock_now())
 		ereport(ERROR, errcode(ERRCODE_WRONG_STATE), errmsg("the batch's lease has lapsed"),
 				errhint("Record its answer all the same: late results count."));
 	batch_update(batch);
+	store_close(store);
 	PG_RETURN_TIMESTAMPTZ(batch->lease_until);
 }

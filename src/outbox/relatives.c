@@ -1,196 +1,119 @@
 /*
  * relatives.c
- *	  Rules that span payments: replacements, orders and refunds.
+ *	  Rules that span payments, and the locks that order them.
  *
- * A payment's rivals are those that would pay for the same thing: its line of
- * replacements and, under one_per_order, the rest of its order.  At most one of
- * them may be live.  Likewise, live refunds may not exceed their original.
+ * A payment's family is its line of replacements, their refunds and, under
+ * one_per_order, the rest of its order.  rivals.c and refund_limit.c have the
+ * rules.  No total or flag is stored for either.  Whoever makes a payment live
+ * holds the lock on its order, predecessor or original, and then reads the others
+ * as last committed, which is right at every isolation level.
  *
- * No total or flag is stored for either rule.  Whoever makes a payment live
- * holds the lock on its order, predecessor or original, and then reads the
- * others as last committed, which is right at every isolation level.
+ * A call that may lock several members takes the family's lock before any of them.
+ * So a late result and a person's action on another member do not deadlock.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/fmgrprotos.h"
 
-#include "errors.h"
 #include "outbox/apply.h"
 #include "outbox/relatives.h"
 #include "store/records.h"
 
-static Payment *
+/* A payment that is known to exist.  Above READ COMMITTED, our snapshot may be too old for it. */
+Payment *
 lock_by_key(Store *store, const char *key)
 {
+	Payment *payment;
+
 	store_refresh(store);
-	return store_get_locked(store, key);
+	payment = store_find(store, key);
+	if (payment == NULL)
+		raise_concurrent_update(store_latest(store, key)->key);
+	return store_lock(store, payment, LockWaitBlock);
 }
 
-/* The keys of its order, now locked; none unless the partner has one_per_order. */
-static List *
-order_keys(Store *store, const Payment *payment)
-{
-	if (payment->refund_of || !store_partner(store, payment->partner)->one_per_order)
-		return NIL;
-	return order_lock(payment->partner, payment->order_id, payment->key);
-}
-
+/* The family's lock is its order's, if that is guarded, and then its first payment's. */
 void
-check_order_is_free(Store *store, const Payment *payment)
+lock_family(Store *store, const Payment *payment)
 {
-	List *keys = order_keys(store, payment);
-	ListCell *cell;
+	const Payment *first = payment;
 
-	foreach (cell, keys)
+	while (first->refund_of || first->replaces)
 	{
-		const Payment *rival;
-
 		CHECK_FOR_INTERRUPTS();
-		if (strcmp(lfirst(cell), payment->key) == 0)
-			continue;
-		rival = store_latest(store, lfirst(cell));
-		if (status_is_live(rival->status))
-			ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
-					errmsg("payment %s would be a second one for order %s", quoted(payment->key),
-						   quoted(TextDatumGetCString(payment->order_id))),
-					errdetail("Partner %s has one_per_order, and payment %s is %s.",
-							  quoted(payment->partner), quoted(rival->key),
-							  status_name(rival->status)),
-					errhint("Retry a request with the key that it first had."),
-					err_generic_string(PG_DIAG_SCHEMA_NAME, "batchrecon"),
-					err_generic_string(PG_DIAG_TABLE_NAME, "orders"),
-					err_generic_string(PG_DIAG_CONSTRAINT_NAME, "one_per_order"));
+		first = store_latest(store, first->refund_of ? first->refund_of : first->replaces);
 	}
+	if (store_partner(store, first->partner)->one_per_order)
+		order_lock(first->partner, first->order_id, NULL);
+	if (first != payment)
+		lock_by_key(store, first->key);
 }
 
-/* The others in its line of replacements, locked. */
-static List *
-lock_line(Store *store, const Payment *payment)
+/* The payment's newest version, locked, for a call that may go on to its relatives. */
+Payment *
+lock_with_family(Store *store, const Payment *payment)
 {
-	List *line = NIL;
-
-	for (const char *key = payment->replaces; key; key = ((Payment *) llast(line))->replaces)
-		line = lappend(line, lock_by_key(store, key));
-	for (const char *key = payment->replaced_by; key; key = ((Payment *) llast(line))->replaced_by)
-		line = lappend(line, lock_by_key(store, key));
-	return line;
+	lock_family(store, payment);
+	return store_lock(store, payment, LockWaitBlock);
 }
 
-/* The original's amount less its live refunds.  The caller has locked it. */
-Numeric
-left_to_refund(Store *store, const Payment *original)
-{
-	Datum left = original->amount;
-	ListCell *cell;
-
-	foreach (cell, original->refunds)
-	{
-		const Payment *refund = store_latest(store, lfirst(cell));
-
-		CHECK_FOR_INTERRUPTS();
-		if (status_is_live(refund->status))
-			left = DirectFunctionCall2(numeric_add, left, refund->amount);
-	}
-	return DatumGetNumeric(left);
-}
-
+/* Applies the event as of now, and lets the store see what it did. */
 void
-check_refundable(const Payment *original)
+tell_relative(Store *store, const char *key, Event event)
 {
-	if (original->refund_of || original->status != STATUS_ACCEPTED)
-		ereport(ERROR, errcode(ERRCODE_WRONG_STATE),
-				errmsg("payment %s is %s, and cannot be refunded", quoted(original->key),
-					   original->refund_of ? "a refund" : status_name(original->status)));
+	Payment *payment = lock_by_key(store, key);
+
+	event.now = clock_now();
+	apply(store, &payment, event);
+	store_refresh(store);
 }
 
-static void
-check_refund_fits(Store *store, const Payment *refund)
-{
-	const Payment *original = lock_by_key(store, refund->refund_of);
-	Numeric left;
-
-	check_refundable(original);
-	left = left_to_refund(store, original);
-	if (amount_sign(left) < 0)
-		ereport(ERROR, errcode(ERRCODE_REFUND_TOO_LARGE),
-				errmsg("refund %s exceeds what is left of payment %s", quoted(refund->key),
-					   quoted(original->key)),
-				errdetail("The refunds that were or may yet be paid would be over by %s.",
-						  numeric_normalize(amount_negated(left))));
-}
-
-/* Raises unless a payment that was just made live, and stored, has no live rival. */
+/* Raises unless a payment that was just made live, and stored, fits in its family. */
 void
 check_may_be_paid(Store *store, const Payment *payment)
 {
-	List *line = lock_line(store, payment);
-	ListCell *cell;
-
-	foreach (cell, line)
-	{
-		const Payment *rival = lfirst(cell);
-
-		if (status_is_live(rival->status))
-			ereport(ERROR, errcode(ERRCODE_WRONG_STATE),
-					errmsg("payment %s cannot be sent while payment %s is %s", quoted(payment->key),
-						   quoted(rival->key), status_name(rival->status)),
-					errdetail("One replaces the other."));
-	}
-
+	check_line_is_free(store, payment);
 	check_order_is_free(store, payment);
 	if (payment->refund_of)
 		check_refund_fits(store, payment);
 }
 
-static void
-stop(Store *store, const char *key, Outcome outcome, char *reason)
-{
-	Payment *payment = lock_by_key(store, key);
-
-	apply(store, &payment, (Event){EVENT_STOP, clock_now(), {outcome, reason}});
-	store_refresh(store);
-}
-
-static void
-stop_others(Store *store, const List *keys, const Payment *cause, Outcome outcome, char *reason)
-{
-	ListCell *cell;
-
-	foreach (cell, keys)
-		if (strcmp(lfirst(cell), cause->key) != 0)
-			stop(store, lfirst(cell), outcome, reason);
-}
-
 /* A payment that was not counted on has turned out to be paid, or in the partner's hands. */
-void
-stop_rivals(Store *store, const Payment *paid)
+static bool
+has_revived(const Payment *before, const Payment *after)
 {
-	char *reason = psprintf("the partner took %s in its place", quoted(paid->key));
-	List *line = lock_line(store, paid);
-	ListCell *cell;
-
-	foreach (cell, line)
-		stop(store, ((Payment *) lfirst(cell))->key, OUTCOME_FIX, reason);
-	stop_others(store, order_keys(store, paid), paid, OUTCOME_FIX, reason);
-
-	if (paid->refund_of)
-	{
-		const Payment *original = lock_by_key(store, paid->refund_of);
-
-		if (amount_sign(left_to_refund(store, original)) < 0)
-			stop_others(store, original->refunds, paid, OUTCOME_FIX, reason);
-	}
+	return !status_is_live(before->status) &&
+		   (after->status == STATUS_ACCEPTED || after->status == STATUS_SUBMITTED);
 }
 
-/* Passes on a change of status that was just stored. */
-void
-tell_relatives(Store *store, Status before, const Payment *payment)
+/* Might the refunds of this payment, or of its original, now exceed their limit, or cease to? */
+static bool
+moves_refund_limit(const Payment *before, const Payment *after)
 {
-	if (payment->status == STATUS_RETURNED)
-		stop_others(store, payment->refunds, payment, OUTCOME_DECLINED,
-					"its original was returned");
-	else if (!status_is_live(before) &&
-			 (payment->status == STATUS_ACCEPTED || payment->status == STATUS_SUBMITTED))
-		stop_rivals(store, payment);
+	bool has_refunds = after->refund_count > 0;
+	bool is_sent_refund =
+		after->refund_of && (after->paid_amount || before->paid_amount || has_revived(before, after));
+
+	return (has_refunds || is_sent_refund) && !same_amount(net_amount(before), net_amount(after));
+}
+
+bool
+concerns_relatives(const Payment *before, const Payment *after)
+{
+	return has_revived(before, after) || moves_refund_limit(before, after);
+}
+
+/* Passes on a change that was just stored. */
+void
+tell_relatives(Store *store, const Payment *before, const Payment *after)
+{
+	const Payment *rival = has_revived(before, after) ? stop_rivals(store, after) : NULL;
+
+	if (rival && !after->contradiction)
+		tell_relative(store, after->key,
+					  (Event){EVENT_CONTRADICT,
+							  .result.reason = psprintf("it counts as paid again, beside %s",
+														quoted(rival->key))});
+	if (moves_refund_limit(before, after))
+		enforce_refund_limit(store, after->refund_of ? after->refund_of : after->key, after);
 }

@@ -1,6 +1,6 @@
 /*
  * sends.c
- *	  What a payment's sends add up to: the questions that transition.c asks.
+ *	  What a payment's sends add up to: the questions that the rules ask.
  */
 #include "postgres.h"
 
@@ -10,12 +10,6 @@ bool
 is_in_doubt(const Send *send)
 {
 	return send->in_doubt;
-}
-
-bool
-is_settled(const Send *send)
-{
-	return !send->in_doubt;
 }
 
 /* The partner has said that it holds the item, and nothing since. */
@@ -30,6 +24,25 @@ bool
 is_open_duplicate(const Send *send)
 {
 	return send->in_doubt && send->outcome == OUTCOME_DUPLICATE;
+}
+
+/* The partner has said nothing that shows that this send arrived. */
+static bool
+may_still_arrive(const Send *send)
+{
+	return send->outcome <= OUTCOME_UNKNOWN;
+}
+
+static bool
+is_settled(const Send *send)
+{
+	return !send->in_doubt;
+}
+
+static bool
+is_unrefused(const Send *send)
+{
+	return !outcome_is_refusal(send->outcome);
 }
 
 static bool
@@ -48,23 +61,26 @@ last_send_that(SendTest test, const Payment *payment)
 	return NULL;
 }
 
-/* The payment's send in that batch, or NULL. */
-Send *
-find_send(const Payment *payment, const pg_uuid_t *batch_id)
+bool
+has_settled_send(const Payment *payment)
 {
-	ListCell *cell;
-
-	foreach (cell, payment->sends)
-	{
-		Send *send = lfirst(cell);
-
-		if (send->batch_id && memcmp(send->batch_id, batch_id, sizeof(pg_uuid_t)) == 0)
-			return send;
-	}
-	return NULL;
+	return payment->closed_sends > 0 || last_send_that(is_settled, payment);
 }
 
-/* After this time, no request that any sender made can still be on its way. */
+bool
+every_send_was_refused(const Payment *payment)
+{
+	return payment->sends && !last_send_that(is_unrefused, payment);
+}
+
+/* The payment's send, if it has had only one and no recovery can have lost another. */
+Send *
+only_send(const Payment *payment)
+{
+	return send_count(payment) == 1 && latest_send(payment)->batch_id ? latest_send(payment) : NULL;
+}
+
+/* An inquiry that begins before this time could be overtaken by a send. */
 TimestampTz
 last_lease_end(const Payment *payment)
 {
@@ -72,8 +88,21 @@ last_lease_end(const Payment *payment)
 	ListCell *cell;
 
 	foreach (cell, payment->sends)
-		end = Max(end, ((Send *) lfirst(cell))->lease_until);
+	{
+		const Send *send = lfirst(cell);
+
+		if (payment->status != STATUS_ACCEPTED || may_still_arrive(send))
+			end = Max(end, send->lease_until);
+	}
 	return end;
+}
+
+/* A result for a whole batch does not, once the send has a success or a refusal of its own. */
+bool
+result_speaks_for(const ItemResult *result, const Send *send)
+{
+	return result->outcome != OUTCOME_NONE &&
+		   (!result->for_whole_batch || send->for_whole_batch || send->outcome <= OUTCOME_SUBMITTED);
 }
 
 bool
@@ -86,12 +115,7 @@ has_attempts_left(const Payment *payment, const Partner *partner)
 static bool
 inside_window(const Payment *payment, const Partner *partner, TimestampTz time)
 {
-	TimestampTz first_claim = time;
-	ListCell *cell;
-
-	foreach (cell, payment->sends)
-		first_claim = Min(first_claim, ((Send *) lfirst(cell))->claimed_at);
-	return partner->dedupe_window > 0 && time <= first_claim + partner->dedupe_window;
+	return partner->dedupe_window > 0 && time <= payment->first_claim + partner->dedupe_window;
 }
 
 /* May a payment that is in doubt be claimed at this time? */
@@ -124,7 +148,7 @@ another_send_paid(const Payment *payment, const Send *send, const Partner *partn
 	{
 		const Send *other = lfirst(cell);
 
-		if (other != send && other->outcome >= OUTCOME_ACCEPTED &&
+		if (other != send && other->outcome >= OUTCOME_ACCEPTED && !other->overruled &&
 			!inside_window(payment, partner,
 						   Max(send->claimed_at, other->claimed_at) + partner->lease))
 			return true;

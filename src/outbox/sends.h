@@ -5,18 +5,19 @@
 #ifndef BATCHRECON_SENDS_H
 #define BATCHRECON_SENDS_H
 
-#include "partner/partner.h"
-#include "store/payment.h"
+#include "outbox/transition.h"
 
 typedef bool (*SendTest)(const Send *send);
 
 extern bool is_in_doubt(const Send *send);
-extern bool is_settled(const Send *send);
 extern bool awaits_result(const Send *send);
 extern bool is_open_duplicate(const Send *send);
 extern Send *last_send_that(SendTest test, const Payment *payment);
 
-extern Send *find_send(const Payment *payment, const pg_uuid_t *batch_id);
+extern bool has_settled_send(const Payment *payment);
+extern bool every_send_was_refused(const Payment *payment);
+extern Send *only_send(const Payment *payment);
+extern bool result_speaks_for(const ItemResult *result, const Send *send);
 extern TimestampTz last_lease_end(const Payment *payment);
 extern bool has_attempts_left(const Payment *payment, const Partner *partner);
 extern bool may_resend(const Payment *payment, const Partner *partner, TimestampTz time);

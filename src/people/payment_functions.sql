@@ -1,6 +1,7 @@
 CREATE FUNCTION batchrecon.resolve_payment(
     idempotency_key text, outcome text, note text, confirmed_not_paid boolean DEFAULT false,
-    checked_at timestamptz DEFAULT NULL, partner_reference text DEFAULT NULL, result jsonb DEFAULT NULL)
+    checked_at timestamptz DEFAULT NULL, partner_reference text DEFAULT NULL, result jsonb DEFAULT NULL,
+    amount numeric DEFAULT NULL)
 RETURNS batchrecon.payment
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_resolve_payment';
 COMMENT ON FUNCTION batchrecon.resolve_payment IS 'Records what a person or an inquiry established.';
@@ -11,7 +12,7 @@ COMMENT ON FUNCTION batchrecon.cancel_payment IS 'Withdraws a payment that is su
 
 CREATE FUNCTION batchrecon.record_inquiry(
     idempotency_key text, outcome text, checked_at timestamptz, partner_reference text DEFAULT NULL,
-    result jsonb DEFAULT NULL)
+    result jsonb DEFAULT NULL, amount numeric DEFAULT NULL)
 RETURNS text
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_record_inquiry';
 COMMENT ON FUNCTION batchrecon.record_inquiry IS

@@ -1,32 +1,27 @@
 /*
  * resolve.c
- *	  What people do to payments, each recorded with who, when and why.
+ *	  A person resolves or cancels a payment, which is recorded with who, when and why.
  */
 #include "postgres.h"
 
-#include "access/table.h"
-#include "storage/lmgr.h"
+#include "commands/sequence.h"
 
 #include "common/owner.h"
 #include "common/private.h"
 #include "errors.h"
+#include "guard/guard.h"
 #include "outbox/apply.h"
 #include "outbox/relatives.h"
+#include "people/resolve.h"
 #include "request/request.h"
 #include "store/records.h"
 
-/* A person who has been told that it is done will act on that, so it must outlive a crash. */
-static void
-record_action(const char *name, const Payment *payment, const char *note, const Event *event)
+/* When an inquiry began; by default now. */
+TimestampTz
+checked_at_argument(SqlValue checked_at)
 {
-	action_record((Action){name, payment->partner, payment->key, event->news.outcome, note,
-						   event->checked_at});
-	store_commit_durably();
-}
+	TimestampTz now = clock_now();
 
-static TimestampTz
-checked_at_argument(SqlValue checked_at, TimestampTz now)
-{
 	if (value_time(checked_at) > now)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("checked_at must not be in the future"),
@@ -34,13 +29,55 @@ checked_at_argument(SqlValue checked_at, TimestampTz now)
 	return checked_at.isnull ? now : value_time(checked_at);
 }
 
+/* For an accepted payment that is to be called not paid. */
 static void
-check_has_payload(const Payment *payment)
+check_has_no_refund(Store *store, const Payment *payment)
 {
-	if (!payment->payload_digest.isnull)
+	if (amount_sign(live_refunds(store, payment)) > 0)
 		ereport(ERROR, errcode(ERRCODE_WRONG_STATE),
-				errmsg("the payload of payment %s has been purged", quoted(payment->key)),
-				errhint("Call replace_payment() with a payload."));
+				errmsg("payment %s has refunds, and cannot be called not paid", quoted(payment->key)),
+				errhint("Cancel its refunds first. If one was paid, call record_return() for the "
+						"payment instead."));
+}
+
+/* For a payment that a person has put back in the queue. */
+static void
+check_can_be_sent(const Payment *payment)
+{
+	if (payment->origin == ORIGIN_ADOPTED)
+		ereport(ERROR, errcode(ERRCODE_WRONG_STATE),
+				errmsg("payment %s was adopted, and cannot be sent", quoted(payment->key)),
+				errhint("Resolve it as fix, and call replace_payment()."));
+	check_has_payload(payment);
+}
+
+/* The caller has locked the payment with its family. */
+void
+resolve(Store *store, Payment **payment, Event event, const char *note)
+{
+	Outcome outcome = event.result.outcome;
+	bool was_live = status_is_live((*payment)->status);
+
+	if (outcome_is_refusal(outcome))
+		guard_unpaid_statuses();
+	if (outcome_is_refusal(outcome) && (*payment)->status == STATUS_ACCEPTED)
+	{
+		check_has_no_refund(store, *payment);
+		event.last_entry_id = nextval_internal(extension_relid("entry_ids"), false);
+	}
+
+	event.now = clock_now();
+	event.result.reason = "resolved";
+	apply_or_raise(store, payment, event,
+				   outcome_is_refusal(outcome) ? "called not paid"
+											   : psprintf("called %s", outcome_name(outcome)));
+
+	if ((*payment)->status == STATUS_PENDING)
+		check_can_be_sent(*payment);
+	if ((*payment)->status == STATUS_PENDING || ((*payment)->status == STATUS_NEEDS_FIX && !was_live))
+		check_may_be_paid(store, *payment);
+	action_record(
+		(Action){"resolve", (*payment)->partner, (*payment)->key, outcome, note, event.checked_at});
 }
 
 static Datum
@@ -49,24 +86,22 @@ resolve_payment(FunctionCallInfo fcinfo)
 	char *key = value_string(required(ARG(0), "idempotency_key"));
 	Outcome outcome = outcome_argument(ARG(1));
 	char *note = note_argument(ARG(2));
-	TimestampTz checked_at = checked_at_argument(ARG(4), clock_now());
-	Store *store = store_open("resolve_payment()");
-	Payment *payment = store_get_locked(store, key);
-	bool was_live = status_is_live(payment->status);
 	Event event = {EVENT_RESOLVE,
-				   clock_now(),
-				   {outcome, "resolved", reference_argument(ARG(5)), value_varlena(ARG(6))},
-				   .checked_at = checked_at,
+				   .result = {outcome, .partner_reference = reference_argument(ARG(5)),
+							  .result = value_varlena(ARG(6)),
+							  .amount = captured_argument(ARG(7), outcome)},
+				   .checked_at = checked_at_argument(ARG(4)),
 				   .confirmed_not_paid = value_is_true(ARG(3))};
+	Store *store = store_open("resolve_payment()");
+	Payment *payment;
 
-	apply_or_raise(store, &payment, event,
-				   outcome_is_refusal(outcome) ? "called not paid"
-											   : psprintf("called %s", outcome_name(outcome)));
-	if (payment->status == STATUS_PENDING)
-		check_has_payload(payment);
-	if (payment->status == STATUS_PENDING || (payment->status == STATUS_NEEDS_FIX && !was_live))
-		check_may_be_paid(store, payment);
-	record_action("resolve", payment, note, &event);
+	if (event.result.amount && amount_sign(event.result.amount) > 0 && !outcome_is_success(outcome))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("an amount cannot go with the outcome %s", outcome_name(outcome)),
+				errhint("If part of it was paid, resolve it as accepted, with that amount."));
+
+	payment = lock_with_family(store, store_get(store, key));
+	resolve(store, &payment, event, note);
 	store_close(store);
 	return return_payment(fcinfo, &(Reply){payment});
 }
@@ -78,67 +113,15 @@ cancel_payment(FunctionCallInfo fcinfo)
 	char *note = note_argument(ARG(1));
 	Store *store = store_open("cancel_payment()");
 	Payment *payment = store_get(store, key);
-	Event event = {EVENT_CANCEL, clock_now()};
-	bool changed = apply_or_raise(store, &payment, event, "cancelled");
+	bool changed;
 
+	guard_unpaid_statuses();
+	changed = apply_or_raise(store, &payment, (Event){EVENT_CANCEL, clock_now()}, "cancelled");
 	if (changed)
-		record_action("cancel", payment, note, &event);
+		action_record((Action){"cancel", payment->partner, payment->key, .note = note});
 	store_close(store);
 	return return_payment(fcinfo, &(Reply){payment, .replayed = !changed});
 }
 
-/* The same request under a new key, with the amount and payload that are given. */
-static Payment
-draft_replacement(const Payment *old, char *key, SqlValue amount, SqlValue payload)
-{
-	Payment draft = {.key = key,
-					 .partner = old->partner,
-					 .order_id = old->order_id,
-					 .amount = old->amount,
-					 .currency = old->currency,
-					 .payload = payload.isnull ? old->payload : payload,
-					 .refund_of = old->refund_of,
-					 .replaces = old->key,
-					 .origin = old->origin};
-
-	if (payload.isnull)
-		check_has_payload(old);
-	if (!amount.isnull)
-	{
-		Numeric size = amount_argument(amount, key);
-
-		draft.amount = NumericGetDatum(old->refund_of ? amount_negated(size) : size);
-	}
-	return draft;
-}
-
-static Datum
-replace_payment(FunctionCallInfo fcinfo)
-{
-	char *key = value_string(required(ARG(0), "idempotency_key"));
-	char *new_key = key_argument(ARG(1), "new_key");
-	Store *store = store_open("replace_payment()");
-	Payment *old = store_get_locked(store, key);
-	Payment draft = draft_replacement(old, new_key, ARG(2), ARG(3));
-	Event event = {EVENT_CANCEL, clock_now(), .relative = new_key};
-	Reply reply;
-
-	store_refresh(store);
-	reply = request_once(store, &draft, event.now);
-	if (!reply.replayed)
-	{
-		apply_or_raise(store, &old, event, "replaced");
-		if (draft.refund_of)
-			list_refund(store, &draft);
-		check_may_be_paid(store, &draft);
-		record_action("replace", old,
-					  PG_ARGISNULL(4) ? psprintf("replaced by %s", new_key) : note_argument(ARG(4)),
-					  &event);
-	}
-	store_close(store);
-	return return_payment(fcinfo, &reply);
-}
-
 PRIVATE_SQL_FUNCTION(batchrecon_resolve_payment, resolve_payment);
 PRIVATE_SQL_FUNCTION(batchrecon_cancel_payment, cancel_payment);
-PRIVATE_SQL_FUNCTION(batchrecon_replace_payment, replace_payment);

@@ -77,6 +77,7 @@ draft_payment(char *partner, SqlValue key, SqlValue order_id, SqlValue amount, S
 	Payment draft = {.key = key_argument(key, "idempotency_key"),
 					 .partner = partner,
 					 .payload = pointer_value(value_varlena(payload)),
+					 .payload_digest = NULL_VALUE,
 					 .origin = ORIGIN_QUEUE};
 
 	draft.order_id = order_argument(order_id, draft.key);

@@ -36,6 +36,14 @@ RETURNS batchrecon.payment
 COMMENT ON FUNCTION batchrecon.refund_payment IS
     'Requests a refund of an accepted payment: this much, or all that is left.';
 
+CREATE FUNCTION batchrecon.replace_payment(
+    idempotency_key text, new_key text, amount numeric DEFAULT NULL, payload jsonb DEFAULT NULL,
+    note text DEFAULT NULL)
+RETURNS batchrecon.payment
+    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_replace_payment';
+COMMENT ON FUNCTION batchrecon.replace_payment IS
+    'Returns a linked payment with corrected data, for one that is surely not paid or has bounced.';
+
 CREATE FUNCTION batchrecon.begin_request(
     idempotency_key text, parameters jsonb DEFAULT NULL, OUT replayed boolean, OUT result jsonb)
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_begin_request';

@@ -2,8 +2,10 @@
  * many.c
  *	  Requests and adoptions in bulk.
  *
- * Keys are taken in sorted order, and then orders are, so that two calls which
- * overlap wait for each other and never deadlock.
+ * Two calls may overlap in their keys, and under one_per_order in their orders.  So
+ * that they wait for each other and never deadlock, a call makes two passes.  It
+ * stores its payments in the order of their keys, and then checks the new ones
+ * against their relatives in the order of their order ids.
  */
 #include "postgres.h"
 
@@ -11,9 +13,6 @@
 #include "outbox/apply.h"
 #include "outbox/relatives.h"
 #include "request/request.h"
-
-/* Equal times share an entry in the queue's index, but its bookmark cannot move among them. */
-#define ITEMS_PER_INSTANT 250
 
 /* The arguments.  The last three are adopt_payments()'s, which has no payloads. */
 typedef enum Input
@@ -139,6 +138,7 @@ handle_all(FunctionCallInfo fcinfo, const char *command, const char *const *name
 	result_begin(fcinfo);
 
 	call.store = store_open(command);
+	call.now = clock_now();
 	guarded = store_partner(call.store, call.partner)->one_per_order;
 	for (int i = 0; i < call.count; i++)
 	{
@@ -146,8 +146,6 @@ handle_all(FunctionCallInfo fcinfo, const char *command, const char *const *name
 		bool repeats = i + 1 < call.count && strcmp(entries[i].name, entries[i + 1].name) == 0;
 		Reply reply;
 
-		if (i % ITEMS_PER_INSTANT == 0)
-			call.now = clock_now();
 		reply = handle(&call, entries[i].index);
 		rows[entries[i].index] = form_payment(fcinfo, caller, &reply);
 		if (!reply.replayed && (guarded || reply.payment->refund_of))
@@ -179,8 +177,8 @@ request_item(Call *call, int index)
 {
 	Payment *draft = draft_item(call, index, input(call, PAYLOADS, index));
 	Reply reply = call->created > 0 && call->replayed == 0
-					  ? request_expecting_new(call->store, draft, call->now)
-					  : request_once(call->store, draft, call->now);
+					  ? request_expecting_new(call->store, draft, call->now, false)
+					  : request_once(call->store, draft, call->now, false);
 
 	call->created += !reply.replayed;
 	call->replayed += reply.replayed;
@@ -226,12 +224,14 @@ adopt_item(Call *call, int index)
 	}
 	if (stored == NULL)
 	{
+		store_commit_durably();
 		store_mark(call->store, &(Payment){.status = STATUS_PENDING}, draft);
 		return (Reply){draft};
 	}
 
-	reply = replay(call->store, stored, draft);
-	apply(call->store, &reply.payment, event);
+	reply = replay(call->store, payment_copy(stored), draft);
+	apply(call->store, &stored, event);
+	reply.payment = stored;
 	return reply;
 }
 
@@ -248,9 +248,11 @@ introduce_adopted(Store *store, const Payment *payment)
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("refund_of of %s must be a payment of the same partner and currency",
 						   quoted(payment->key)));
-		list_refund(store, payment);
+		count_refund(store, payment);
 	}
 	stop_rivals(store, payment);
+	if (payment->refund_of)
+		enforce_refund_limit(store, payment->refund_of, payment);
 }
 
 static Datum

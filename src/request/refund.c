@@ -13,16 +13,14 @@
 /* Each new refund reads all of the earlier ones. */
 #define MAX_REFUNDS 1000
 
-/* Lists a refund that was just stored on its original. */
+/* Counts a refund that was just stored on its original. */
 void
-list_refund(Store *store, const Payment *refund)
+count_refund(Store *store, const Payment *refund)
 {
-	Payment *original;
+	Payment *original = lock_by_key(store, refund->refund_of);
 
-	store_refresh(store);
-	original = store_get(store, refund->refund_of);
-	apply(store, &original, (Event){EVENT_REFUND, clock_now(), .relative = refund->key});
-	if (list_length(original->refunds) > MAX_REFUNDS)
+	apply(store, &original, (Event){EVENT_REFUND, clock_now()});
+	if (original->refund_count > MAX_REFUNDS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("payment %s cannot have more than %d refunds", quoted(original->key),
 					   MAX_REFUNDS));
@@ -62,6 +60,7 @@ refund_payment(FunctionCallInfo fcinfo)
 					 .order_id = original->order_id,
 					 .currency = original->currency,
 					 .payload = pointer_value(value_varlena(ARG(3))),
+					 .payload_digest = NULL_VALUE,
 					 .refund_of = refund_of,
 					 .takes_rest = PG_ARGISNULL(2),
 					 .origin = claim ? ORIGIN_CHECKOUT : ORIGIN_QUEUE};
@@ -72,14 +71,12 @@ refund_payment(FunctionCallInfo fcinfo)
 	if (store_find(store, key) == NULL)
 		prepare_refund(store, &draft, original);
 
-	reply = request_once(store, &draft, clock_now());
+	reply = request_once(store, &draft, clock_now(), claim);
 	if (!reply.replayed)
 	{
-		list_refund(store, &draft);
+		count_refund(store, &draft);
 		check_may_be_paid(store, &draft);
 	}
-	if (claim)
-		claim_reply(store, &reply);
 	store_close(store);
 	return return_payment(fcinfo, &reply);
 }

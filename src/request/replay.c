@@ -6,6 +6,8 @@
 
 #include "utils/guc.h"
 
+#include "common/library.h"
+#include "common/span.h"
 #include "errors.h"
 #include "outbox/apply.h"
 #include "request/request.h"
@@ -15,6 +17,8 @@ static bool log_replays = true;
 void
 replay_define_settings(void)
 {
+	if (setting_taken_over("batchrecon.log_replays", &log_replays))
+		return;
 	DefineCustomBoolVariable("batchrecon.log_replays",
 							 "Logs each request that repeats a known key.", NULL, &log_replays,
 							 true, PGC_USERSET, 0, NULL, NULL, NULL);
@@ -37,59 +41,10 @@ log_replay(const char *key, const char *status)
 				errhidestmt(true), errhidecontext(true));
 }
 
-static void
-append_token(StringInfo canonical, char kind, const char *data, int length)
-{
-	appendStringInfo(canonical, "%c%d:", kind, length);
-	appendBinaryStringInfo(canonical, data, length);
-}
-
-/* The same for any two payloads that are equal as jsonb, on any server. */
-static Datum
-payload_digest(Datum payload)
-{
-	JsonbIterator *iterator = JsonbIteratorInit(&DatumGetJsonbP(payload)->root);
-	JsonbIteratorToken token;
-	JsonbValue value;
-	StringInfoData canonical;
-
-	initStringInfo(&canonical);
-	while ((token = JsonbIteratorNext(&iterator, &value, false)) != WJB_DONE)
-	{
-		if (token == WJB_BEGIN_ARRAY || token == WJB_BEGIN_OBJECT)
-			appendStringInfoChar(&canonical, token == WJB_BEGIN_OBJECT	 ? '{'
-											 : value.val.array.rawScalar ? '('
-																		 : '[');
-		else if (token == WJB_END_ARRAY || token == WJB_END_OBJECT)
-			appendStringInfoChar(&canonical, ')');
-		else if (value.type == jbvString)
-			append_token(&canonical, 's', value.val.string.val, value.val.string.len);
-		else if (value.type == jbvNumeric)
-			appendStringInfo(&canonical, "#%s;", numeric_normalize(value.val.numeric));
-		else
-			appendStringInfoChar(&canonical, value.type == jbvNull ? 'n'
-											 : value.val.boolean   ? 't'
-																   : 'f');
-	}
-	return DirectFunctionCall1(
-		sha256_bytea, PointerGetDatum(cstring_to_text_with_len(canonical.data, canonical.len)));
-}
-
-SQL_FUNCTION(batchrecon_payload_digest)
-{
-	return payload_digest(PG_GETARG_DATUM(0));
-}
-
 static bool
 same_bytes(Datum a, Datum b)
 {
-	return DatumGetBool(DirectFunctionCall2(byteaeq, a, b));
-}
-
-static bool
-same_key(const char *a, const char *b)
-{
-	return a && b ? strcmp(a, b) == 0 : a == b;
+	return span_equal(span_of_value(value_of(a)), span_of_value(value_of(b)));
 }
 
 static bool
@@ -98,16 +53,23 @@ same_payload(const Payment *stored, const Payment *draft)
 	/* A partner's records hold no payloads, so an adopted payment has none to compare. */
 	if (stored->origin == ORIGIN_ADOPTED || draft->origin == ORIGIN_ADOPTED)
 		return true;
+
+	/* A replacement may have taken over a payload that has been purged since. */
+	if (!draft->payload_digest.isnull)
+		return stored->payload.isnull
+				   ? span_equal(span_of_value(stored->payload_digest),
+								span_of_value(draft->payload_digest))
+				   : payload_has_digest(stored->payload.value, draft->payload_digest);
 	if (draft->payload.isnull)
 		return stored->payload.isnull && stored->payload_digest.isnull;
 	if (!stored->payload_digest.isnull)
-		return same_bytes(stored->payload_digest.value, payload_digest(draft->payload.value));
+		return payload_has_digest(draft->payload.value, stored->payload_digest);
 	return !stored->payload.isnull &&
 		   DatumGetBool(DirectFunctionCall2(jsonb_eq, stored->payload.value, draft->payload.value));
 }
 
 static bool
-same_amount(const Payment *stored, const Payment *draft)
+asks_same_amount(const Payment *stored, const Payment *draft)
 {
 	if (draft->takes_rest)
 		return stored->takes_rest || stored->origin == ORIGIN_ADOPTED;
@@ -117,15 +79,15 @@ same_amount(const Payment *stored, const Payment *draft)
 static const char *
 differing_field(const Payment *stored, const Payment *draft)
 {
-	if (!same_key(stored->refund_of, draft->refund_of))
+	if (!same_string(stored->refund_of, draft->refund_of))
 		return "refund_of";
-	if (draft->replaces && !same_key(stored->replaces, draft->replaces))
+	if (draft->replaces && !same_string(stored->replaces, draft->replaces))
 		return "payment to replace";
 	if (strcmp(stored->partner, draft->partner) != 0)
 		return "partner";
 	if (!same_bytes(stored->order_id, draft->order_id))
 		return "order_id";
-	if (!same_amount(stored, draft))
+	if (!asks_same_amount(stored, draft))
 		return "amount";
 	if (!same_bytes(stored->currency, draft->currency))
 		return "currency";

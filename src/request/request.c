@@ -12,27 +12,49 @@
 #include "outbox/relatives.h"
 #include "request/request.h"
 
-#define REPLY_VALUES(reply, payment) \
-	VALUES(string_value((payment)->key), string_value((payment)->partner), \
-		   value_of((payment)->order_id), value_of((payment)->amount), \
-		   value_of((payment)->currency), string_value(status_name((payment)->status)), \
-		   value_of(Int32GetDatum((payment)->attempts)), string_value((payment)->reason), \
-		   string_value((payment)->partner_reference), (payment)->result, \
-		   time_value((payment)->created_at), value_of(BoolGetDatum((reply)->replayed)), \
-		   pointer_value((reply)->batch ? (reply)->batch->id : NULL), \
-		   time_value((reply)->batch ? (reply)->batch->send_by : NO_TIME))
+#define REPLY_COLUMNS 14
+
+static void
+reply_to_values(const Reply *reply, SqlValue *values)
+{
+	const Payment *payment = reply->payment;
+	SqlValue row[REPLY_COLUMNS] = {
+		string_value(payment->key),
+		string_value(payment->partner),
+		value_of(payment->order_id),
+		value_of(payment->amount),
+		value_of(payment->currency),
+		string_value(status_name(payment->status)),
+		value_of(Int32GetDatum(payment->attempts)),
+		string_value(payment->reason),
+		string_value(payment->partner_reference),
+		payment->result,
+		time_value(payment->created_at),
+		value_of(BoolGetDatum(reply->replayed)),
+		pointer_value(reply->batch ? reply->batch->id : NULL),
+		time_value(reply->batch ? reply->batch->send_by : NO_TIME),
+	};
+
+	memcpy(values, row, sizeof(row));
+}
 
 Datum
 return_payment(FunctionCallInfo fcinfo, const Reply *reply)
 {
-	return return_row(fcinfo, REPLY_VALUES(reply, reply->payment));
+	SqlValue values[REPLY_COLUMNS];
+
+	reply_to_values(reply, values);
+	return return_row(fcinfo, REPLY_COLUMNS, values);
 }
 
 /* For a function that returns a set of them. */
 HeapTuple
 form_payment(FunctionCallInfo fcinfo, MemoryContext context, const Reply *reply)
 {
-	return result_form(fcinfo, context, REPLY_VALUES(reply, reply->payment));
+	SqlValue values[REPLY_COLUMNS];
+
+	reply_to_values(reply, values);
+	return result_form(fcinfo, context, REPLY_COLUMNS, values);
 }
 
 static void
@@ -45,41 +67,54 @@ check_key_length(const char *key, const Partner *partner)
 				errdetail("Its max_id_length is %d.", partner->max_id_length));
 }
 
+/* With "claim", a replay also claims its payment if that is due. */
+static Reply
+replay_and_claim(Store *store, Payment *stored, const Payment *draft, bool claim)
+{
+	Payment *as_stored = claim ? payment_copy(stored) : NULL;
+	Reply reply = replay(store, stored, draft);
+
+	if (claim)
+	{
+		reply.payment = as_stored;
+		reply.batch = claim_for_checkout(store, &reply.payment);
+		read_as_of_now(store, reply.payment);
+	}
+	return reply;
+}
+
 /*
  * Stores the draft, or replays the payment that has its key.  Rules that span
  * payments come afterwards, so that only the key's winner meets them.
  */
 Reply
-request_expecting_new(Store *store, Payment *draft, TimestampTz now)
+request_expecting_new(Store *store, Payment *draft, TimestampTz now, bool claim)
 {
 	const Partner *partner = store_partner(store, draft->partner);
+	Batch *batch = NULL;
 	Payment *stored;
 
 	payment_start(draft, now);
+	if (claim)
+		batch = claim_before_storing(store, draft);
 	stored = store_insert(store, draft);
 	if (stored)
-		return replay(store, stored, draft);
+		return replay_and_claim(store, stored, draft, claim);
+
 	check_key_length(draft->key, partner);
-	return (Reply){draft};
+	if (batch)
+		batch_insert(batch);
+	return (Reply){draft, .batch = batch};
 }
 
 /* Looking first means that a replay takes no transaction id and writes no WAL. */
 Reply
-request_once(Store *store, Payment *draft, TimestampTz now)
+request_once(Store *store, Payment *draft, TimestampTz now, bool claim)
 {
 	Payment *stored = store_find(store, draft->key);
 
-	return stored ? replay(store, stored, draft) : request_expecting_new(store, draft, now);
-}
-
-/* For claim => true. */
-void
-claim_reply(Store *store, Reply *reply)
-{
-	store_refresh(store);
-	reply->payment = store_get(store, reply->payment->key);
-	reply->batch = claim_for_checkout(store, &reply->payment);
-	read_as_of_now(store, reply->payment);
+	return stored ? replay_and_claim(store, stored, draft, claim)
+				  : request_expecting_new(store, draft, now, claim);
 }
 
 static Datum
@@ -93,11 +128,9 @@ request_payment(FunctionCallInfo fcinfo)
 
 	if (claim)
 		draft.origin = ORIGIN_CHECKOUT;
-	reply = request_once(store, &draft, clock_now());
+	reply = request_once(store, &draft, clock_now(), claim);
 	if (!reply.replayed)
 		check_order_is_free(store, &draft);
-	if (claim)
-		claim_reply(store, &reply);
 	store_close(store);
 	return return_payment(fcinfo, &reply);
 }

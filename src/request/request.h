@@ -28,14 +28,19 @@ extern void raise_key_reused(const char *key, const char *field);
 extern void log_replay(const char *key, const char *status);
 extern Reply replay(Store *store, Payment *stored, const Payment *draft);
 
+/* digest.c */
+extern bool payload_has_digest(Datum payload, SqlValue digest);
+
 /* request.c */
-extern Reply request_expecting_new(Store *store, Payment *draft, TimestampTz now);
-extern Reply request_once(Store *store, Payment *draft, TimestampTz now);
-extern void claim_reply(Store *store, Reply *reply);
+extern Reply request_expecting_new(Store *store, Payment *draft, TimestampTz now, bool claim);
+extern Reply request_once(Store *store, Payment *draft, TimestampTz now, bool claim);
 extern Datum return_payment(FunctionCallInfo fcinfo, const Reply *reply);
 extern HeapTuple form_payment(FunctionCallInfo fcinfo, MemoryContext context, const Reply *reply);
 
 /* refund.c */
-extern void list_refund(Store *store, const Payment *refund);
+extern void count_refund(Store *store, const Payment *refund);
+
+/* replace.c */
+extern void check_has_payload(const Payment *payment);
 
 #endif

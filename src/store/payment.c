@@ -1,6 +1,6 @@
 /*
  * payment.c
- *	  The words for statuses and outcomes.
+ *	  A payment in memory, and the words and arguments that describe it.
  */
 #include "postgres.h"
 
@@ -123,16 +123,39 @@ captured_argument(SqlValue amount, Outcome outcome)
 	return number;
 }
 
-/* NO_TIME if it was never claimed. */
-TimestampTz
-first_claimed_at(const Payment *payment)
+/* A copy that transition() can change without touching the original. */
+Payment *
+payment_copy(const Payment *payment)
 {
-	TimestampTz first = DT_NOEND;
+	Payment *copy = palloc(sizeof(Payment));
+	ListCell *cell;
+
+	*copy = *payment;
+	copy->sends = NIL;
+	foreach (cell, payment->sends)
+	{
+		Send *send = palloc(sizeof(Send));
+
+		*send = *(Send *) lfirst(cell);
+		copy->sends = lappend(copy->sends, send);
+	}
+	return copy;
+}
+
+/* The payment's send in that batch, or NULL. */
+Send *
+find_send(const Payment *payment, const pg_uuid_t *batch_id)
+{
 	ListCell *cell;
 
 	foreach (cell, payment->sends)
-		first = Min(first, ((Send *) lfirst(cell))->claimed_at);
-	return payment->sends ? first : NO_TIME;
+	{
+		Send *send = lfirst(cell);
+
+		if (same_batch(send->batch_id, batch_id))
+			return send;
+	}
+	return NULL;
 }
 
 /* The latest send that does not merely stand for one that a recovery may have lost, or NULL. */

@@ -6,6 +6,7 @@
 #define BATCHRECON_PAYMENT_H
 
 #include "access/htup.h"
+#include "utils/jsonb.h"
 #include "utils/numeric.h"
 #include "utils/uuid.h"
 
@@ -32,7 +33,7 @@ typedef enum Status
 	STATUS_RETURNED
 } Status;
 
-/* What is said of a send, from the weakest word to the strongest. */
+/* What is said of a send, from the weakest outcome to the strongest.  The rules compare them. */
 typedef enum Outcome
 {
 	OUTCOME_NONE,
@@ -50,6 +51,12 @@ typedef enum Outcome
 	OUTCOME_RETURNED
 } Outcome;
 
+StaticAssertDecl(STATUS_NEEDS_FIX + 1 == STATUS_ACCEPTED,
+				 "accepted is the last live status, and the first finished one");
+StaticAssertDecl(OUTCOME_SUBMITTED + 1 == OUTCOME_SKIPPED &&
+					 OUTCOME_DECLINED + 1 == OUTCOME_DUPLICATE,
+				 "refusals stand between submitted and the successes");
+
 typedef enum Origin
 {
 	ORIGIN_QUEUE = 'q',	   /* claim_batch() sends it */
@@ -59,6 +66,7 @@ typedef enum Origin
 
 typedef struct Send
 {
+	int number;			 /* from 1, among all of its payment's sends */
 	pg_uuid_t *batch_id; /* NULL for a send that a recovery may have lost */
 	int attempt;
 	TimestampTz claimed_at;
@@ -66,10 +74,18 @@ typedef struct Send
 	TimestampTz answered_at;
 	Outcome outcome;
 	char *reason;
-	bool in_doubt; /* it may have paid, or may yet */
+	bool in_doubt;		  /* it may have paid, or may yet */
+	bool for_whole_batch; /* its outcome was said of the batch, and not of this item alone */
+	bool also_refused;	  /* the partner gave both a success and a refusal */
+	bool overruled;		  /* a person has since established that it did not pay */
+
+	HeapTuple row; /* in earlier_sends; NULL for the latest */
 } Send;
 
-/* The columns of payment_requests have the details.  Times that are not set are NO_TIME. */
+/*
+ * The columns of payment_requests have the details.  Times that are not set are
+ * NO_TIME, and amounts NULL.  All amounts are negative for a refund.
+ */
 typedef struct Payment
 {
 	/* The request, which never changes. */
@@ -97,14 +113,25 @@ typedef struct Payment
 	TimestampTz next_attempt_at;
 	TimestampTz accepted_at;
 	TimestampTz returned_at;
-	Numeric paid_amount;	 /* signed as amount is; NULL unless accepted or returned */
-	Numeric returned_amount; /* signed as amount is; NULL unless a return stands */
 	int64 disproved_through; /* no ledger row with an entry_id up to this proves it */
 	bool inferred;
 	char *contradiction;
 	char *replaced_by;
-	List *refunds; /* of keys */
-	List *sends;   /* of Send, oldest first */
+	int refund_count;
+	List *refunds; /* their keys; only payment_from_slot() reads them */
+
+	/* What was said of its amount and its returns, and what follows from that. */
+	Numeric stated_amount;
+	Numeric resolved_amount;
+	Numeric return_sum;
+	bool returned_in_full;
+	Numeric paid_amount;	 /* set while it is accepted or returned */
+	Numeric returned_amount; /* set while a return stands */
+
+	/* Oldest first.  Its closed sends are left out, unless one of them is asked for. */
+	List *sends;
+	int closed_sends;
+	TimestampTz first_claim;
 
 	/* The row that it was read from, which the Datums above point into. */
 	HeapTuple row;
@@ -142,10 +169,44 @@ latest_send(const Payment *payment)
 	return payment->sends ? llast(payment->sends) : NULL;
 }
 
+static inline int
+send_count(const Payment *payment)
+{
+	return payment->sends ? latest_send(payment)->number : 0;
+}
+
+/* NO_TIME if it was never claimed. */
+static inline TimestampTz
+first_claimed_at(const Payment *payment)
+{
+	return payment->first_claim;
+}
+
+/* What the partner or a person says was captured, or else what was requested. */
+static inline Numeric
+captured_amount(const Payment *payment)
+{
+	if (payment->resolved_amount)
+		return payment->resolved_amount;
+	return payment->stated_amount ? payment->stated_amount : DatumGetNumeric(payment->amount);
+}
+
 static inline bool
 same_string(const char *a, const char *b)
 {
 	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static inline bool
+same_batch(const pg_uuid_t *a, const pg_uuid_t *b)
+{
+	return a && b ? memcmp(a, b, sizeof(pg_uuid_t)) == 0 : a == b;
+}
+
+static inline bool
+same_jsonb(Jsonb *a, Jsonb *b)
+{
+	return a && b ? a == b || compareJsonbContainers(&a->root, &b->root) == 0 : a == b;
 }
 
 static inline bool
@@ -154,14 +215,27 @@ is_proved_by_ledger(const Payment *payment)
 	return payment->accepted_at != NO_TIME && same_string(payment->reason, REASON_PROVED_BY_LEDGER);
 }
 
-/* False is stored as NULL, which takes no room. */
+/* False and zero are stored as NULL, which takes no room. */
 static inline SqlValue
 flag_value(bool flag)
 {
 	return (SqlValue){BoolGetDatum(true), !flag};
 }
 
-extern TimestampTz first_claimed_at(const Payment *payment);
+static inline SqlValue
+count_value(int count)
+{
+	return (SqlValue){Int32GetDatum(count), count == 0};
+}
+
+static inline int
+value_count(SqlValue value)
+{
+	return value.isnull ? 0 : DatumGetInt32(value.value);
+}
+
+extern Payment *payment_copy(const Payment *payment);
+extern Send *find_send(const Payment *payment, const pg_uuid_t *batch_id);
 extern Send *last_send_in_batch(const Payment *payment);
 extern const char *status_name(Status status);
 extern Status status_from_text(Datum name);

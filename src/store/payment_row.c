@@ -4,30 +4,15 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
+#include "access/table.h"
 #include "catalog/pg_type.h"
-#include "funcapi.h"
-#include "utils/array.h"
-#include "utils/lsyscache.h"
-#include "utils/typcache.h"
+#include "utils/fmgroids.h"
+#include "utils/snapmgr.h"
 
 #include "store/payment_row.h"
+#include "store/send_rows.h"
 
-/* The fields of the type batchrecon.send, in its order. */
-enum
-{
-	SEND_BATCH_ID,
-	SEND_ATTEMPT,
-	SEND_CLAIMED_AT,
-	SEND_LEASE_UNTIL,
-	SEND_ANSWERED_AT,
-	SEND_OUTCOME,
-	SEND_REASON,
-	SEND_IN_DOUBT,
-	SEND_FIELDS
-};
-
-/* The columns of the latest send come first, and are numbered as above. */
+/* The columns of the latest send come first, numbered as in send_rows.h. */
 enum
 {
 	KEY = SEND_FIELDS,
@@ -52,23 +37,27 @@ enum
 	NEXT_ATTEMPT_AT,
 	ACCEPTED_AT,
 	RETURNED_AT,
+	DISPROVED_THROUGH,
 	INFERRED,
 	CONTRADICTION,
 	REPLACED_BY,
-	REFUNDS,
-	EARLIER_SENDS,
+	REFUND_COUNT,
+	STATED_AMOUNT,
+	RESOLVED_AMOUNT,
+	RETURN_SUM,
+	RETURNED_IN_FULL,
+	RETURNED_AMOUNT,
+	FIRST_CLAIMED_AT,
+	SENDS_BEFORE,
+	CLOSED_SENDS,
 	COLUMNS
 };
 
+StaticAssertDecl(COLUMNS <= MAX_TABLE_COLUMNS, "a Table has room for every column");
+
 static const Column columns[COLUMNS] = {
-	[SEND_BATCH_ID] = {"batch_id", UUIDOID},
-	[SEND_ATTEMPT] = {"attempt", INT4OID},
-	[SEND_CLAIMED_AT] = {"claimed_at", TIMESTAMPTZOID},
-	[SEND_LEASE_UNTIL] = {"lease_until", TIMESTAMPTZOID},
-	[SEND_ANSWERED_AT] = {"answered_at", TIMESTAMPTZOID},
-	[SEND_OUTCOME] = {"outcome", TEXTOID},
+	SEND_COLUMNS,
 	[SEND_REASON] = {"send_reason", TEXTOID},
-	[SEND_IN_DOUBT] = {"in_doubt", BOOLOID},
 	[KEY] = {"idempotency_key", TEXTOID},
 	[PARTNER] = {"partner", TEXTOID},
 	[ORDER_ID] = {"order_id", TEXTOID},
@@ -91,11 +80,19 @@ static const Column columns[COLUMNS] = {
 	[NEXT_ATTEMPT_AT] = {"next_attempt_at", TIMESTAMPTZOID},
 	[ACCEPTED_AT] = {"accepted_at", TIMESTAMPTZOID},
 	[RETURNED_AT] = {"returned_at", TIMESTAMPTZOID},
+	[DISPROVED_THROUGH] = {"disproved_through", INT8OID},
 	[INFERRED] = {"inferred", BOOLOID},
 	[CONTRADICTION] = {"contradiction", TEXTOID},
 	[REPLACED_BY] = {"replaced_by", TEXTOID},
-	[REFUNDS] = {"refunds", TEXTARRAYOID},
-	[EARLIER_SENDS] = {"earlier_sends", InvalidOid},
+	[REFUND_COUNT] = {"refund_count", INT4OID},
+	[STATED_AMOUNT] = {"stated_amount", NUMERICOID},
+	[RESOLVED_AMOUNT] = {"resolved_amount", NUMERICOID},
+	[RETURN_SUM] = {"return_sum", NUMERICOID},
+	[RETURNED_IN_FULL] = {"returned_in_full", BOOLOID},
+	[RETURNED_AMOUNT] = {"returned_amount", NUMERICOID},
+	[FIRST_CLAIMED_AT] = {"first_claimed_at", TIMESTAMPTZOID},
+	[SENDS_BEFORE] = {"sends_before", INT4OID},
+	[CLOSED_SENDS] = {"closed_sends", INT4OID},
 };
 
 /* In place of the failing row, which holds the payload. */
@@ -109,114 +106,26 @@ Table payment_table = {
 	"payment_requests",
 	columns,
 	COLUMNS,
-	{[KEY_INDEX] = "payment_requests_pkey", [QUEUE_INDEX] = "payment_requests_queue"},
+	.index_names = {[KEY_INDEX] = "payment_requests_pkey",
+					[QUEUE_INDEX] = "payment_requests_queue",
+					[REFUNDS_INDEX] = "payment_requests_refunds"},
+	.index_definitions = {[KEY_INDEX] = "btree (idempotency_key)",
+						  [QUEUE_INDEX] = "btree (partner, queued_at) WHERE (queued_at IS NOT NULL)",
+						  [REFUNDS_INDEX] = "btree (refund_of) WHERE (refund_of IS NOT NULL)"},
+	.refuses_children = true,
 	.has_key = true,
 	.plain_triggers_only = true,
 	.describe_row = name_payment,
 };
 
-/* Zero is stored as NULL, which takes no room. */
-static SqlValue
-count_value(int count)
-{
-	return (SqlValue){Int32GetDatum(count), count == 0};
-}
-
-static int
-value_count(SqlValue value)
-{
-	return value.isnull ? 0 : DatumGetInt32(value.value);
-}
-
-static Send *
-read_send(const SqlValue *fields)
-{
-	Send *send = palloc(sizeof(Send));
-	char *outcome = value_string(fields[SEND_OUTCOME]);
-
-	*send = (Send){
-		.batch_id =
-			fields[SEND_BATCH_ID].isnull ? NULL : DatumGetUUIDP(fields[SEND_BATCH_ID].value),
-		.attempt = value_count(fields[SEND_ATTEMPT]),
-		.claimed_at = value_time(fields[SEND_CLAIMED_AT]),
-		.lease_until = value_time(fields[SEND_LEASE_UNTIL]),
-		.answered_at = value_time(fields[SEND_ANSWERED_AT]),
-		.outcome = outcome ? outcome_from_name(outcome, (int) strlen(outcome)) : OUTCOME_NONE,
-		.reason = value_string(fields[SEND_REASON]),
-		.in_doubt = value_is_true(fields[SEND_IN_DOUBT]),
-	};
-	return send;
-}
-
-static void
-write_send(const Send *send, SqlValue *fields)
-{
-	fields[SEND_BATCH_ID] = pointer_value(send->batch_id);
-	fields[SEND_ATTEMPT] = count_value(send->attempt);
-	fields[SEND_CLAIMED_AT] = time_value(send->claimed_at);
-	fields[SEND_LEASE_UNTIL] = time_value(send->lease_until);
-	fields[SEND_ANSWERED_AT] = time_value(send->answered_at);
-	fields[SEND_OUTCOME] = string_value(outcome_name(send->outcome));
-	fields[SEND_REASON] = string_value(send->reason);
-	fields[SEND_IN_DOUBT] = flag_value(send->in_doubt);
-}
-
-static List *
-read_sends(const SqlValue *values)
-{
-	List *sends = NIL;
-	int count;
-	SqlValue *earlier = array_values(values[EARLIER_SENDS], &count);
-
-	for (int i = 0; i < count; i++)
-	{
-		HeapTupleHeader record = DatumGetHeapTupleHeader(earlier[i].value);
-		SqlValue fields[SEND_FIELDS];
-
-		for (int field = 0; field < SEND_FIELDS; field++)
-			fields[field].value =
-				GetAttributeByNum(record, (AttrNumber) (field + 1), &fields[field].isnull);
-		sends = lappend(sends, read_send(fields));
-	}
-	return values[SEND_CLAIMED_AT].isnull ? sends : lappend(sends, read_send(values));
-}
-
-static SqlValue
-earlier_sends_value(const List *sends, TupleDesc table_shape)
-{
-	int count = list_length(sends) - 1;
-	Oid type;
-	TupleDesc shape;
-	Datum *records;
-
-	if (count <= 0)
-		return NULL_VALUE;
-
-	type = get_element_type(
-		TupleDescAttr(table_shape, payment_table.positions[EARLIER_SENDS])->atttypid);
-	shape = lookup_rowtype_tupdesc(type, -1);
-	records = palloc(sizeof(Datum) * count);
-	for (int i = 0; i < count; i++)
-	{
-		SqlValue fields[SEND_FIELDS];
-
-		write_send(list_nth(sends, i), fields);
-		records[i] = HeapTupleGetDatum(form_row(shape, SEND_FIELDS, fields));
-	}
-	ReleaseTupleDesc(shape);
-	return pointer_value(construct_array(records, count, type, -1, false, TYPALIGN_DOUBLE));
-}
-
-/* The payment keeps a copy of the row, and points into it. */
+/* The payment points into the row.  Of its sends it has only the latest: see send_rows.c. */
 Payment *
-payment_from_slot(TupleTableSlot *slot)
+payment_from_row(HeapTuple row, TupleDesc shape)
 {
-	HeapTuple row = ExecCopySlotHeapTuple(slot);
 	Payment *payment = palloc(sizeof(Payment));
 	SqlValue values[COLUMNS];
 
-	row->t_self = slot->tts_tid;
-	table_read(&payment_table, row, slot->tts_tupleDescriptor, values);
+	table_read(&payment_table, row, shape, values);
 	*payment = (Payment){
 		.key = value_string(values[KEY]),
 		.partner = value_string(values[PARTNER]),
@@ -243,26 +152,86 @@ payment_from_slot(TupleTableSlot *slot)
 		.inferred = value_is_true(values[INFERRED]),
 		.contradiction = value_string(values[CONTRADICTION]),
 		.replaced_by = value_string(values[REPLACED_BY]),
-		.refunds = value_strings(values[REFUNDS]),
-		.sends = read_sends(values),
+		.refund_count = value_count(values[REFUND_COUNT]),
+		.stated_amount = value_varlena(values[STATED_AMOUNT]),
+		.resolved_amount = value_varlena(values[RESOLVED_AMOUNT]),
+		.return_sum = value_varlena(values[RETURN_SUM]),
+		.returned_in_full = value_is_true(values[RETURNED_IN_FULL]),
+		.returned_amount = value_varlena(values[RETURNED_AMOUNT]),
+		.closed_sends = value_count(values[CLOSED_SENDS]),
+		.first_claim =
+			value_time(values[values[FIRST_CLAIMED_AT].isnull ? SEND_CLAIMED_AT : FIRST_CLAIMED_AT]),
 		.row = row,
 	};
+	if (!values[DISPROVED_THROUGH].isnull)
+		payment->disproved_through = DatumGetInt64(values[DISPROVED_THROUGH].value);
 	if (payment->accepted_at != NO_TIME)
-		payment->paid_amount = DatumGetNumeric(payment->amount);
-	if (payment->status == STATUS_RETURNED)
-		payment->returned_amount = payment->paid_amount;
+		payment->paid_amount = captured_amount(payment);
+	if (!values[SEND_CLAIMED_AT].isnull)
+		payment->sends = list_make1(send_from_values(values, value_count(values[SENDS_BEFORE]) + 1));
 	return payment;
 }
 
-void
-payment_to_row(const Payment *payment, TupleDesc shape, SqlValue *values)
+/* The original's refunds, without their earlier sends. */
+List *
+read_refunds(Relation heap, const Payment *original, Snapshot snapshot)
 {
-	if (payment->sends)
-		write_send(latest_send(payment), values);
-	else
-		for (int field = 0; field < SEND_FIELDS; field++)
-			values[field] = NULL_VALUE;
+	ScanKeyData key;
+	List *refunds;
+	ListCell *cell;
 
+	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(original->key));
+	refunds = table_rows_where(heap, payment_table.indexes[REFUNDS_INDEX], snapshot, &key, 1);
+	foreach (cell, refunds)
+		lfirst(cell) = payment_from_row(lfirst(cell), RelationGetDescr(heap));
+	return refunds;
+}
+
+/* For readers: a copy of the slot's payment, with the refunds that the active snapshot sees. */
+Payment *
+payment_from_slot(TupleTableSlot *slot)
+{
+	Payment *payment = payment_from_row(copy_row(slot), slot->tts_tupleDescriptor);
+	Relation heap;
+	ListCell *cell;
+
+	if (payment->refund_count == 0)
+		return payment;
+
+	heap = table_open_ours(&payment_table, AccessShareLock);
+	foreach (cell, read_refunds(heap, payment, GetActiveSnapshot()))
+		payment->refunds = lappend(payment->refunds, ((Payment *) lfirst(cell))->key);
+	table_close(heap, NoLock);
+	return payment;
+}
+
+static SqlValue
+slot_value(TupleTableSlot *slot, int column)
+{
+	SqlValue value;
+
+	value.value = slot_getattr(slot, payment_table.positions[column] + 1, &value.isnull);
+	return value;
+}
+
+QueueEntry
+queue_entry_from_slot(TupleTableSlot *slot)
+{
+	TimestampTz lease_until = value_time(slot_value(slot, SEND_LEASE_UNTIL));
+	bool in_flight = status_from_text(slot_value(slot, STATUS).value) == STATUS_IN_FLIGHT;
+
+	return (QueueEntry){value_time(slot_value(slot, QUEUED_AT)),
+						value_time(slot_value(slot, SEND_CLAIMED_AT)),
+						in_flight ? lease_until : NO_TIME};
+}
+
+/* Fills one value for each of payment_table's columns. */
+void
+payment_to_values(const Payment *payment, SqlValue *values)
+{
+	int sends_before = Max(send_count(payment) - 1, 0);
+
+	send_to_values(latest_send(payment), values);
 	values[KEY] = string_value(payment->key);
 	values[PARTNER] = string_value(payment->partner);
 	values[ORDER_ID] = value_of(payment->order_id);
@@ -285,9 +254,18 @@ payment_to_row(const Payment *payment, TupleDesc shape, SqlValue *values)
 	values[NEXT_ATTEMPT_AT] = time_value(payment->next_attempt_at);
 	values[ACCEPTED_AT] = time_value(payment->accepted_at);
 	values[RETURNED_AT] = time_value(payment->returned_at);
+	values[DISPROVED_THROUGH] =
+		(SqlValue){Int64GetDatum(payment->disproved_through), payment->disproved_through == 0};
 	values[INFERRED] = flag_value(payment->inferred);
 	values[CONTRADICTION] = string_value(payment->contradiction);
 	values[REPLACED_BY] = string_value(payment->replaced_by);
-	values[REFUNDS] = strings_value(payment->refunds);
-	values[EARLIER_SENDS] = earlier_sends_value(payment->sends, shape);
+	values[REFUND_COUNT] = count_value(payment->refund_count);
+	values[STATED_AMOUNT] = pointer_value(payment->stated_amount);
+	values[RESOLVED_AMOUNT] = pointer_value(payment->resolved_amount);
+	values[RETURN_SUM] = pointer_value(payment->return_sum);
+	values[RETURNED_IN_FULL] = flag_value(payment->returned_in_full);
+	values[RETURNED_AMOUNT] = pointer_value(payment->returned_amount);
+	values[FIRST_CLAIMED_AT] = time_value(sends_before > 0 ? payment->first_claim : NO_TIME);
+	values[SENDS_BEFORE] = count_value(sends_before);
+	values[CLOSED_SENDS] = count_value(count_closed_sends(payment));
 }

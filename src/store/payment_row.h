@@ -5,18 +5,30 @@
 #ifndef BATCHRECON_PAYMENT_ROW_H
 #define BATCHRECON_PAYMENT_ROW_H
 
-#include "store/payment.h"
 #include "common/table.h"
+#include "store/payment.h"
 
 enum
 {
 	KEY_INDEX,
-	QUEUE_INDEX
+	QUEUE_INDEX,
+	REFUNDS_INDEX
 };
+
+/* As much of a row as the queue needs in order to pass over it. */
+typedef struct QueueEntry
+{
+	TimestampTz queued_at;
+	TimestampTz claimed_at;
+	TimestampTz leased_until; /* NO_TIME unless it is in flight */
+} QueueEntry;
 
 extern Table payment_table;
 
+extern Payment *payment_from_row(HeapTuple row, TupleDesc shape);
 extern Payment *payment_from_slot(TupleTableSlot *slot);
-extern void payment_to_row(const Payment *payment, TupleDesc shape, SqlValue *values);
+extern List *read_refunds(Relation heap, const Payment *original, Snapshot snapshot);
+extern QueueEntry queue_entry_from_slot(TupleTableSlot *slot);
+extern void payment_to_values(const Payment *payment, SqlValue *values);
 
 #endif

@@ -5,22 +5,19 @@
 #ifndef BATCHRECON_QUEUE_H
 #define BATCHRECON_QUEUE_H
 
+#include "store/bookmark.h"
 #include "store/store.h"
 
-/* Nothing before "from" needs a claim's attention until "expires". */
-typedef struct Bookmark
-{
-	TimestampTz from;
-	TimestampTz expires;
-} Bookmark;
-
-#define NO_BOOKMARK ((Bookmark){NO_TIME, NO_TIME})
+/* A payment's entry is in the queue's index by its queued_at plus this: see write.c. */
+#define QUEUE_MARGIN (USECS_PER_SEC / 10)
 
 typedef struct Queue Queue;
 
 extern Queue *queue_begin(Store *store, const char *partner, TimestampTz now, Bookmark start);
 extern Payment *queue_next(Queue *queue);
-extern void queue_leave(Queue *queue, const Payment *payment);
+extern ItemPointerData queue_leave(Queue *queue, const Payment *payment);
 extern Bookmark queue_end(Queue *queue);
+extern List *queue_far_end(Store *store, const char *partner, TimestampTz now, bool whole,
+						   bool (*is_misdated)(const Payment *, const Partner *, TimestampTz));
 
 #endif

@@ -6,21 +6,33 @@
 
 #include "common/owner.h"
 #include "store/records.h"
-#include "store/store.h"
+#include "store/commit.h"
 
-/* Locks the order, lists the key under it if need be, and returns all of its keys. */
+/* Locks the order, lists the key under it unless that is NULL, and returns all of its keys. */
 List *
 order_lock(const char *partner, Datum order_id, const char *key)
 {
 	static OwnerQuery query = {
-		"INSERT INTO batchrecon.orders AS o VALUES ($1, $2, ARRAY[$3])"
-		" ON CONFLICT (partner, order_id) DO UPDATE SET keys = array_remove(o.keys, $3) || $3"
-		" RETURNING keys",
+		"INSERT INTO batchrecon.orders AS o VALUES ($1, $2, array_remove(ARRAY[$3], NULL))"
+		" ON CONFLICT (partner, order_id)"
+		" DO UPDATE SET keys = array_remove(o.keys, $3) || excluded.keys RETURNING keys",
 		{TEXTOID, TEXTOID, TEXTOID}};
 	Rows rows =
 		owner_query(&query, VALUES(string_value(partner), value_of(order_id), string_value(key)));
 
 	return value_strings(rows.values[0]);
+}
+
+/* Leaves only this key under an order that the caller has locked. */
+void
+order_keep_only(const char *partner, Datum order_id, const char *key)
+{
+	static OwnerQuery query = {
+		"UPDATE batchrecon.orders SET keys = ARRAY[$3] WHERE partner = $1 AND order_id = $2",
+		{TEXTOID, TEXTOID, TEXTOID},
+		.by_index = true};
+
+	owner_query(&query, VALUES(string_value(partner), value_of(order_id), string_value(key)));
 }
 
 /* A person who has been told that it is done will act on that, so it must outlive a crash. */

@@ -19,6 +19,7 @@ typedef struct Action
 } Action;
 
 extern List *order_lock(const char *partner, Datum order_id, const char *key);
+extern void order_keep_only(const char *partner, Datum order_id, const char *key);
 extern void action_record(Action action);
 extern char *note_argument(SqlValue note);
 

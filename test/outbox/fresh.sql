@@ -28,7 +28,9 @@ CREATE PROCEDURE answered(key text, outcome text) LANGUAGE sql AS $$
 $$;
 
 -- Forgets all payments.
-CREATE PROCEDURE start_over() LANGUAGE sql AS $$ TRUNCATE payment_requests, orders, batches, responses, actions $$;
+CREATE PROCEDURE start_over() LANGUAGE sql AS $$
+    TRUNCATE payment_requests, earlier_sends, messages, orders, batches, responses, actions, open_movements
+$$;
 
 -- The value of a query or else its SQLSTATE, with whatever it did undone.
 CREATE FUNCTION try(query text) RETURNS text LANGUAGE plpgsql AS $$

@@ -1,0 +1,120 @@
+/*
+ * refund_limit.c
+ *	  Live refunds may not exceed what was paid of their original and not returned.
+ *
+ * A request or a retry that would break the limit is refused.  A return or a late
+ * result is a fact, so it is accepted, and stops the refunds that can be stopped.
+ */
+#include "postgres.h"
+
+#include "errors.h"
+#include "outbox/relatives.h"
+
+#define REFUNDS_EXCEED_LIMIT "its refunds exceed what was paid and not returned"
+
+/* What the payment has moved and not got back, or may yet move.  Negative for a refund. */
+Numeric
+net_amount(const Payment *payment)
+{
+	if (payment->returned_amount)
+		return amount_difference(payment->paid_amount, payment->returned_amount);
+	if (payment->paid_amount)
+		return payment->paid_amount;
+	return status_is_live(payment->status) ? DatumGetNumeric(payment->amount) : int64_to_numeric(0);
+}
+
+static bool
+is_unsent(const Payment *refund)
+{
+	return refund->status == STATUS_PENDING || refund->status == STATUS_NEEDS_FIX;
+}
+
+static Numeric
+sum_of_refunds(const List *refunds, bool with_unsent)
+{
+	Numeric sum = int64_to_numeric(0);
+	ListCell *cell;
+
+	foreach (cell, refunds)
+		if (with_unsent || !is_unsent(lfirst(cell)))
+			sum = amount_difference(sum, net_amount(lfirst(cell)));
+	return sum;
+}
+
+/* What was or may yet be refunded, as a positive amount.  The caller has locked the original. */
+Numeric
+live_refunds(Store *store, const Payment *original)
+{
+	return sum_of_refunds(original->refund_count > 0 ? store_refunds(store, original) : NIL, true);
+}
+
+Numeric
+left_to_refund(Store *store, const Payment *original)
+{
+	return amount_difference(net_amount(original), live_refunds(store, original));
+}
+
+void
+check_refundable(const Payment *original)
+{
+	if (original->refund_of || original->status != STATUS_ACCEPTED)
+		ereport(ERROR, errcode(ERRCODE_WRONG_STATE),
+				errmsg("payment %s is %s, and cannot be refunded", quoted(original->key),
+					   original->refund_of ? "a refund" : status_name(original->status)),
+				errhint("Only an accepted payment can be refunded. One that is surely not paid "
+						"can be cancelled."));
+}
+
+/* For a refund that was just made live, and stored. */
+void
+check_refund_fits(Store *store, const Payment *refund)
+{
+	const Payment *original = lock_by_key(store, refund->refund_of);
+	Numeric left;
+
+	check_refundable(original);
+	left = left_to_refund(store, original);
+	if (amount_sign(left) < 0)
+		ereport(ERROR, errcode(ERRCODE_REFUND_TOO_LARGE),
+				errmsg("refund %s exceeds what is left of payment %s", quoted(refund->key),
+					   quoted(original->key)),
+				errdetail("The refunds that were or may yet be paid would be over by %s.",
+						  numeric_normalize(amount_negated(left))));
+}
+
+/* Nobody need act on the unsent refunds of a payment that came back whole. */
+static ItemResult
+why_refunds_stop(const Payment *original, const Payment *cause)
+{
+	if (original->status == STATUS_RETURNED)
+		return (ItemResult){OUTCOME_DECLINED, "its original was returned"};
+	if (cause->refund_of)
+		return (ItemResult){OUTCOME_FIX,
+							psprintf("the partner took %s in its place", quoted(cause->key))};
+	return (ItemResult){OUTCOME_FIX, "too little of its original is left to refund"};
+}
+
+/* After a change to "cause", which is the original or one of its refunds. */
+void
+enforce_refund_limit(Store *store, const char *original_key, const Payment *cause)
+{
+	const Payment *original = lock_by_key(store, original_key);
+	List *refunds = store_refunds(store, original);
+	Numeric limit = net_amount(original);
+	bool must_stop = amount_compare(sum_of_refunds(refunds, true), limit) > 0;
+	bool excess_remains = amount_compare(sum_of_refunds(refunds, false), limit) > 0;
+	Event stop = {EVENT_STOP, .result = why_refunds_stop(original, cause)};
+	ListCell *cell;
+
+	foreach (cell, refunds)
+	{
+		const Payment *refund = lfirst(cell);
+
+		if (must_stop && !status_is_finished(refund->status) && strcmp(refund->key, cause->key) != 0)
+			tell_relative(store, refund->key, stop);
+	}
+	if (excess_remains || original->contradiction)
+		tell_relative(store, original_key,
+					  (Event){excess_remains ? EVENT_CONTRADICT : EVENT_AGREE,
+							  .result.reason = REFUNDS_EXCEED_LIMIT});
+}
