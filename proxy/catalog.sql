@@ -22,7 +22,7 @@ CREATE TYPE batchrecon_proxy.classify_sqlstate_row AS (
 CREATE TYPE batchrecon_proxy.classify_sqlstates_row AS (
     sqlstate text, constraint_name text, action text, may_have_committed boolean, cause text);
 CREATE TYPE batchrecon_proxy.discrepancies_row AS (
-    discrepancy_id bigint, partner text COLLATE "C", item_id text COLLATE "C", kind text COLLATE "C", currency text COLLATE "C", outbox_count bigint, outbox_amount numeric, ledger_count bigint, ledger_amount numeric, status text COLLATE "C", entry_kind text COLLATE "C", partner_reference text COLLATE "C", booked_on date, due_on date, first_seen timestamp with time zone, opened_run bigint, closed_at timestamp with time zone, closed_run bigint, signed_off_by text, note text, due timestamp with time zone, next_step text, standing boolean, owner text);
+    discrepancy_id bigint, partner text COLLATE "C", item_id text COLLATE "C", kind text COLLATE "C", currency text COLLATE "C", outbox_count bigint, outbox_amount numeric, ledger_count bigint, ledger_amount numeric, status text COLLATE "C", entry_kind text COLLATE "C", partner_reference text COLLATE "C", booked_on date, due_on date, first_seen timestamp with time zone, opened_run bigint, closed_at timestamp with time zone, closed_run bigint, signed_off_by text, note text, due timestamp with time zone, next_step text, standing boolean, owner text, entry_ids bigint[], open_since timestamp with time zone, ended_run bigint, detail text COLLATE "C");
 CREATE TYPE batchrecon_proxy.health_row AS (
     partner text COLLATE "C", paused boolean, paused_until timestamp with time zone, pending bigint, in_flight bigint, submitted bigint, unknown bigint, needs_fix bigint, oldest_due_at timestamp with time zone, work_items bigint, discrepancies bigint, last_run_id bigint, last_run_at timestamp with time zone, last_run_ok boolean, ledger_reaches date, owner text);
 CREATE TYPE batchrecon_proxy.import_ledger_lo_row AS (
@@ -51,6 +51,8 @@ CREATE TYPE batchrecon_proxy.reconciliation_runs_row AS (
     run_id bigint, partner text COLLATE "C", ran_at timestamp with time zone, opened bigint, carried bigint, closed bigint, ok boolean, ledger_reaches date, currency text, outbox_count bigint, outbox_amount numeric, ledger_count bigint, ledger_amount numeric, balanced boolean, differences bigint, in_transit_count bigint, in_transit_amount numeric, failed_count bigint, failed_amount numeric, waiting_count bigint, waiting_amount numeric, other_count bigint, other_amount numeric);
 CREATE TYPE batchrecon_proxy.record_webhook_row AS (
     status text, changed boolean);
+CREATE TYPE batchrecon_proxy.response_presets_row AS (
+    name text, format jsonb, outcomes jsonb);
 CREATE TYPE batchrecon_proxy.retry_log_row AS (
     idempotency_key text COLLATE "C", attempt integer, sqlstate text COLLATE "C", cause text COLLATE "C", gave_up boolean, logged_at timestamp with time zone);
 CREATE TYPE batchrecon_proxy.retry_stats_row AS (
@@ -139,13 +141,13 @@ CALL generate_function('record_inquiry',
     ARRAY['idempotency_key text', 'outcome text', 'checked_at timestamp with time zone', 'partner_reference text DEFAULT NULL::text', 'result jsonb DEFAULT NULL::jsonb']::text[],
     'text');
 CALL generate_function('record_response',
-    ARRAY['batch_id uuid', 'http_status integer', 'body bytea', 'headers jsonb DEFAULT NULL::jsonb']::text[],
+    ARRAY['batch_id uuid', 'http_status integer', 'body bytea', 'headers jsonb DEFAULT NULL::jsonb', 'only_listed boolean DEFAULT false']::text[],
     'SETOF batchrecon.item_result');
 CALL generate_function('record_response',
-    ARRAY['batch_id uuid', 'http_status integer', 'body text DEFAULT NULL::text', 'headers jsonb DEFAULT NULL::jsonb']::text[],
+    ARRAY['batch_id uuid', 'http_status integer', 'body text DEFAULT NULL::text', 'headers jsonb DEFAULT NULL::jsonb', 'only_listed boolean DEFAULT false']::text[],
     'SETOF batchrecon.item_result');
 CALL generate_function('record_result',
-    ARRAY['batch_id uuid', 'item_id text', 'outcome text', 'reason text DEFAULT NULL::text', 'partner_reference text DEFAULT NULL::text', 'result jsonb DEFAULT NULL::jsonb', 'retry_after interval DEFAULT NULL::interval']::text[],
+    ARRAY['batch_id uuid', 'item_id text', 'outcome text', 'reason text DEFAULT NULL::text', 'partner_reference text DEFAULT NULL::text', 'result jsonb DEFAULT NULL::jsonb', 'retry_after interval DEFAULT NULL::interval', 'amount numeric DEFAULT NULL::numeric']::text[],
     'SETOF batchrecon.item_result');
 CALL generate_function('record_webhook',
     ARRAY['item_id text', 'outcome text', 'reason text DEFAULT NULL::text', 'partner_reference text DEFAULT NULL::text', 'result jsonb DEFAULT NULL::jsonb']::text[],
@@ -158,6 +160,9 @@ CALL generate_function('refund_payment',
     'batchrecon.payment');
 CALL generate_function('register_idempotency_constraint',
     ARRAY['constraint_name text', 'registered boolean DEFAULT true']::text[],
+    'void');
+CALL generate_function('reopen',
+    ARRAY['discrepancy_id bigint', 'note text']::text[],
     'void');
 CALL generate_function('replace_payment',
     ARRAY['idempotency_key text', 'new_key text', 'amount numeric DEFAULT NULL::numeric', 'payload jsonb DEFAULT NULL::jsonb', 'note text DEFAULT NULL::text']::text[],
@@ -194,7 +199,7 @@ CALL generate_function('set_partner',
     'void');
 CALL generate_function('sign_off',
     ARRAY['partner text', 'item_id text', 'note text', 'discrepancy_id bigint DEFAULT NULL::bigint']::text[],
-    'void');
+    'bigint');
 CALL generate_function('void_import',
     ARRAY['import_id bigint', 'note text DEFAULT NULL::text']::text[],
     'batchrecon_proxy.void_import_row');
@@ -211,6 +216,7 @@ CALL generate_view('outbox');
 CALL generate_view('partner_changes');
 CALL generate_view('partners');
 CALL generate_view('reconciliation_runs');
+CALL generate_view('response_presets');
 CALL generate_view('retry_log');
 CALL generate_view('retry_stats');
 CALL generate_view('sqlstate_actions');

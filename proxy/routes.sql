@@ -34,7 +34,7 @@ SELECT unnest(names::text[]), shards FROM (VALUES
     ('{override_sqlstate, register_idempotency_constraint, partners, retry_log}', 'all_shards()'),
 
     ('{classify_sqlstate, classify_sqlstates, is_retryable, retry_delay, clock,
-       sqlstate_actions, ledger_presets, access_levels}', 'any_shard()')
+       sqlstate_actions, ledger_presets, response_presets, access_levels}', 'any_shard()')
 ) routes (names, shards);
 
 INSERT INTO batchrecon_proxy.routes (name, shards, query) VALUES

@@ -1,7 +1,4 @@
-import shutil
-
 import pytest
-from harness import ROOT
 
 from proxy.shards import Shards, has_plproxy
 
@@ -10,7 +7,6 @@ from proxy.shards import Shards, has_plproxy
 def plproxy(installation):
     if not has_plproxy(installation):
         pytest.skip("this server has no PL/Proxy")
-    installation.make(shutil.copytree(ROOT / "proxy", installation.folder / "proxy"), "install")
 
 
 @pytest.fixture(scope="module")
