@@ -14,13 +14,12 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 import psycopg
-from sender import Answer, Database, NotSent, call, send
+from sender import WRONG_STATE, Answer, Database, NotSent, call, send
 
 REQUEST = """
 SELECT status, batch_id, send_by - clock_timestamp() AS time_left
   FROM batchrecon.request_payment(%s, %s, %s, %s, %s, claim => true)
 """
-WRONG_STATE = "RC002"
 
 
 class Order(NamedTuple):

@@ -4,15 +4,20 @@
 
 It keeps a sender's duties: it commits its claim first, sends once, and hangs up by send_by, which is half way
 through the lease. What to send again is batchrecon's decision, so nothing here ever repeats a request.
+
+With set_partner(notify => true), a new payment wakes it at once. It also polls, since nothing announces the end of a
+backoff. batchrecon-sender@.service runs it under systemd.
 """
 
+import argparse
 import http.client
 import logging
+import select
 import signal
 import socket
-import sys
 import threading
 import time
+from collections import Counter
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -32,30 +37,52 @@ SELECT batch_id, send_by - clock_timestamp() AS time_left,
 """
 RECORD = "SELECT * FROM batchrecon.record_response(%s, %s, %s::bytea, jsonb_build_object('Retry-After', %s::text))"
 SKIP = "SELECT * FROM batchrecon.record_result(%s, NULL, 'skipped', 'not_sent')"
+WRONG_STATE = "RC002"
 
 
 class Database:
     """Commits each statement, and repeats it through a restart or a failover, which all of ours can bear."""
 
-    def __init__(self, dsn: str = "", patience: float = 60) -> None:
+    def __init__(self, dsn: str = "", patience: float = 60, listen: bool = False) -> None:
         self.dsn = dsn
         self.patience = patience
+        self.listen = listen
+        self.notified: set[str] = set()  # the partners that have new payments
         self.connection: psycopg.Connection[Any] | None = None
+
+    def connect(self) -> psycopg.Connection[Any]:
+        if self.connection is None:
+            # With nothing prepared, it works behind any pooler.
+            self.connection = psycopg.connect(
+                self.dsn, autocommit=True, prepare_threshold=None, row_factory=namedtuple_row
+            )
+            if self.listen:
+                self.connection.add_notify_handler(lambda notice: self.notified.add(notice.payload))
+                self.connection.execute("LISTEN batchrecon")
+        return self.connection
 
     def query(self, statement: str, *args: object) -> list[Any]:
         give_up = time.monotonic() + self.patience
         while True:
             try:
-                # With nothing prepared, it works behind any pooler.
-                self.connection = self.connection or psycopg.connect(
-                    self.dsn, autocommit=True, prepare_threshold=None, row_factory=namedtuple_row
-                )
-                return self.connection.execute(statement, args).fetchall()
+                return self.connect().execute(statement, args).fetchall()
             except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction):
                 self.close()
                 if time.monotonic() > give_up:
                     raise
                 time.sleep(0.1)
+
+    def wait(self, partner: str, seconds: float, stop: socket.socket) -> None:
+        """Until the partner has new payments, the time is up, or there is something to read from stop."""
+        deadline = time.monotonic() + seconds
+        connection = self.connection
+        # A new connection has missed whatever was announced before it.
+        while connection and connection is self.connection and partner not in self.notified:
+            ready, _, _ = select.select([connection, stop], [], [], max(deadline - time.monotonic(), 0))
+            if stop in ready or not ready or time.monotonic() >= deadline:
+                break
+            self.query("SELECT 1")  # psycopg hands out notifications during a query
+        self.notified.clear()
 
     def close(self) -> None:
         if self.connection:
@@ -108,13 +135,27 @@ def call(url: str, body: str | None, deadline: float) -> Answer:
             watchdog.cancel()
 
 
+def log_refusals(batch_id: object, results: list[Any]) -> None:
+    """One line for each way in which items failed. A wrong API key shows here as skipped, with http_401."""
+    failures = Counter(
+        (row.outcome, row.reason, row.status)
+        for row in results
+        if row.outcome not in ("accepted", "duplicate", "submitted")
+    )
+    for (outcome, reason, status), count in failures.items():
+        # %r keeps a partner's line breaks out of the log.
+        log.warning("batch %s: %d of %d %s (%r), now %s", batch_id, count, len(results), outcome, reason, status)
+
+
 def send(db: Database, url: str, batch_id: object, body: str, deadline: float) -> list[Any]:
     """Sends a batch whose claim has committed, and returns what became of each item."""
     try:
-        return db.query(RECORD, batch_id, *call(url, body, deadline))
+        results = db.query(RECORD, batch_id, *call(url, body, deadline))
     except NotSent as error:
         log.warning("batch %s was not sent: %s", batch_id, error)
         return db.query(SKIP, batch_id)
+    log_refusals(batch_id, results)
+    return results
 
 
 def send_batch(db: Database, partner: str, url: str, max_items: int = 100) -> list[Any]:
@@ -126,19 +167,40 @@ def send_batch(db: Database, partner: str, url: str, max_items: int = 100) -> li
     return []
 
 
-def main(partner: str, url: str) -> None:
+def serve(db: Database, partner: str, url: str, max_items: int, poll_seconds: float) -> None:
     """Finishes the batch in hand on SIGTERM or Ctrl-C."""
-    logging.basicConfig(level=logging.INFO)
-    stopping: list[int] = []
+    stop, stopper = socket.socketpair()
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: stopping.append(received))
-    with closing(Database()) as db:
-        while not stopping:
-            if not send_batch(db, partner, url):
-                time.sleep(1)
+        signal.signal(number, lambda *_: stopper.send(b"."))
+
+    last_refusal = None
+    while not select.select([stop], [], [], 0)[0]:
+        try:
+            sent, last_refusal = send_batch(db, partner, url, max_items), None
+        except psycopg.Error as error:
+            if error.sqlstate != WRONG_STATE:
+                raise
+            # After a restore, claims are refused until an operator has acted.
+            if str(error) != last_refusal:
+                log.error("cannot claim: %s", error)
+            sent, last_refusal = [], str(error)
+        if not sent:
+            db.wait(partner, poll_seconds, stop)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Sends a partner's payments. PG* variables name the database.")
+    parser.add_argument("partner")
+    parser.add_argument("url")
+    parser.add_argument("--max-items", type=int, default=100, help="in one batch (default: 100)")
+    parser.add_argument("--poll", type=float, default=1, metavar="SECONDS", help="between idle claims (default: 1)")
+    parser.add_argument("--no-listen", action="store_true", help="behind a transaction pooler, which cannot LISTEN")
+    args = parser.parse_args()
+
+    logging.basicConfig(level=logging.INFO)
+    with closing(Database(listen=not args.no_listen)) as db:
+        serve(db, args.partner, args.url, args.max_items, args.poll)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(f"usage: {sys.argv[0]} PARTNER URL")
-    main(*sys.argv[1:])
+    main()

@@ -1,9 +1,12 @@
+import queue
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+import time
+from contextlib import contextmanager, suppress
 from decimal import Decimal
 
 import pytest
@@ -98,12 +101,68 @@ def test_an_answer_outlives_the_connection_that_claimed(db, link):
     assert statuses(db) == {"accepted": 3}
 
 
-def test_the_program_finishes_its_batch_when_told_to_stop(cluster, database, db, link):
-    with MockPartner(lambda _: program.send_signal(signal.SIGTERM)) as partner:
-        command = [sys.executable, sender.__file__, "acme", f"{partner.url}/batches"]
-        program = subprocess.Popen(command, cwd=ROOT, env=cluster.env(database))
+def test_refusals_are_logged(db, link, caplog):
+    db.execute("""SELECT batchrecon.request_payment('bad', 'acme', 9, 9, 'USD', '{"account": "invalid"}')""")
+    with MockPartner(lambda number: Mishap.RATE_LIMIT if number == 2 else None) as partner:
+        send_batch(link, "acme", f"{partner.url}/batches")
+        db.execute("SELECT batchrecon.request_payment('late', 'acme', 9, 9, 'USD')")
+        send_batch(link, "acme", f"{partner.url}/batches")
+    assert [message.split(": ", 1)[1] for message in caplog.messages] == [
+        "1 of 4 fix ('invalid_account'), now needs_fix",
+        "1 of 1 skipped ('http_429'), now pending",
+    ]
+
+
+@contextmanager
+def running_sender(cluster, database, partner, *options):
+    command = [sys.executable, sender.__file__, "acme", f"{partner.url}/batches", *options]
+    with subprocess.Popen(command, cwd=ROOT, env=cluster.env(database)) as program:
         try:
-            assert program.wait(60) == 0
+            yield program
         finally:
             program.kill()
+
+
+def test_the_program_finishes_its_batch_when_told_to_stop(cluster, database, db, link):
+    started = queue.Queue()
+    with (
+        MockPartner(lambda _: started.get().send_signal(signal.SIGTERM)) as partner,
+        running_sender(cluster, database, partner) as program,
+    ):
+        started.put(program)
+        assert program.wait(60) == 0
     assert statuses(db) == {"accepted": 3}
+
+
+def idle_sender_pid(db, other_than=0):
+    """Waits until a sender has found nothing to claim."""
+    query = """SELECT pid FROM pg_stat_activity
+                WHERE datname = current_database() AND state = 'idle' AND query ~ 'claim_batch' AND pid <> %s"""
+    for _ in range(3000):
+        if row := db.execute(query, [other_than]).fetchone():
+            return row[0]
+        time.sleep(0.01)
+    pytest.fail("no sender became idle")
+
+
+def test_a_notification_wakes_the_program_even_after_a_lost_connection(cluster, database, db):
+    db.execute("SELECT batchrecon.set_partner('acme', owner => 'mina', notify => true)")
+    batches = queue.Queue()
+    with MockPartner(batches.put) as partner, running_sender(cluster, database, partner, "--poll=3600") as program:
+        first = idle_sender_pid(db)
+        db.execute("SELECT pg_terminate_backend(%s, 30000)", [first])
+        idle_sender_pid(db, other_than=first)
+        db.execute("SELECT batchrecon.request_payment('k', 'acme', 1, 1, 'USD')")
+        assert batches.get(timeout=30) == 1
+        idle_sender_pid(db)
+        program.terminate()
+        assert program.wait(30) == 0
+    assert statuses(db) == {"accepted": 1}
+
+
+@pytest.mark.once
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
+def test_systemd_takes_the_unit():
+    unit = ROOT / "examples/batchrecon-sender@.service"
+    done = subprocess.run(["systemd-analyze", "verify", "--man=no", unit], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
