@@ -104,13 +104,21 @@ public final class RetryLoop {
 
     private Advice adviceFor(SQLException error) {
         String code = error.getSQLState();
-        String constraint = error instanceof PSQLException e && e.getServerErrorMessage() != null
-                ? e.getServerErrorMessage().getConstraint()
-                : null;
+        String constraint = constraintOf(error);
         Advice unlisted = code != null && code.startsWith("08")
                 ? table.get(new Failure("08000", null))
                 : new Advice("fail", false);
         return table.getOrDefault(new Failure(code, constraint), table.getOrDefault(new Failure(code, null), unlisted));
+    }
+
+    /** executeBatch() and connection pools wrap the server's error, so this looks through the whole chain. */
+    private static String constraintOf(SQLException error) {
+        for (Throwable link : error) {
+            if (link instanceof PSQLException e && e.getServerErrorMessage() != null) {
+                return e.getServerErrorMessage().getConstraint();
+            }
+        }
+        return null;
     }
 
     private static Map<Failure, Advice> loadTable(Connection connection) throws SQLException {

@@ -1,6 +1,6 @@
 /*
  * classify.c
- *	  What to do after an error: the defaults, and a team's changes to them.
+ *	  What to do after an error: the defaults, and the user's overrides.
  */
 #include "postgres.h"
 
@@ -19,7 +19,7 @@ static const char *const action_names[] = {
 static const struct
 {
 	int sqlstate;
-	Advice advice;
+	RetryAdvice advice;
 } defaults[] = {
 	/* Rolled back because of what others were doing at that moment. */
 	{ERRCODE_T_R_SERIALIZATION_FAILURE, {ACTION_RETRY, false}},
@@ -44,7 +44,7 @@ static const struct
 	{ERRCODE_T_R_STATEMENT_COMPLETION_UNKNOWN, {ACTION_RECONNECT, true}},
 };
 
-static Advice
+static RetryAdvice
 default_advice(int sqlstate)
 {
 	for (size_t i = 0; i < lengthof(defaults); i++)
@@ -53,8 +53,8 @@ default_advice(int sqlstate)
 
 	/* Drivers and poolers add codes of their own to this class. */
 	if (ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_CONNECTION_EXCEPTION)
-		return (Advice){ACTION_RECONNECT, true};
-	return (Advice){ACTION_FAIL, false};
+		return (RetryAdvice){ACTION_RECONNECT, true};
+	return (RetryAdvice){ACTION_FAIL, false};
 }
 
 static RetryAction
@@ -66,15 +66,15 @@ action_named(const char *name)
 	elog(ERROR, "unrecognized action \"%s\"", name);
 }
 
-static Advice
-team_advice(int sqlstate)
+static RetryAdvice
+advice_with_overrides(int sqlstate)
 {
 	static OwnerQuery query = {"SELECT action, may_have_committed"
 							   " FROM batchrecon.sqlstate_overrides WHERE sqlstate = $1",
 							   {TEXTOID},
 							   .stable = true};
 	Rows override = owner_query(&query, VALUES(sqlstate_value(sqlstate)));
-	Advice advice = default_advice(sqlstate);
+	RetryAdvice advice = default_advice(sqlstate);
 
 	if (override.count > 0)
 	{
@@ -85,7 +85,7 @@ team_advice(int sqlstate)
 	return advice;
 }
 
-/* The names of the constraints that are idempotency keys: ours, and the team's. */
+/* The names of the constraints that are idempotency keys: ours, and the registered ones. */
 static List *
 key_constraints(void)
 {
@@ -101,7 +101,7 @@ key_constraints(void)
 }
 
 /* Needs an active snapshot.  The constraint may be NULL. */
-Advice
+RetryAdvice
 classify_sqlstate(int sqlstate, const char *constraint)
 {
 	if (sqlstate == ERRCODE_UNIQUE_VIOLATION && constraint != NULL)
@@ -110,12 +110,12 @@ classify_sqlstate(int sqlstate, const char *constraint)
 
 		foreach (cell, key_constraints())
 			if (strcmp(lfirst(cell), constraint) == 0)
-				return (Advice){ACTION_REREAD, false};
+				return (RetryAdvice){ACTION_REREAD, false};
 	}
-	return team_advice(sqlstate);
+	return advice_with_overrides(sqlstate);
 }
 
-/* Every code that the server, the defaults or the team speak of. */
+/* Every code that the server defines, or that has a default or an override. */
 static List *
 known_sqlstates(void)
 {
@@ -134,7 +134,7 @@ known_sqlstates(void)
 static void
 add_advice(FunctionCallInfo fcinfo, int sqlstate, const char *constraint)
 {
-	Advice advice = classify_sqlstate(sqlstate, constraint);
+	RetryAdvice advice = classify_sqlstate(sqlstate, constraint);
 
 	result_add(fcinfo, VALUES(sqlstate_value(sqlstate), string_value(constraint),
 							  string_value(action_names[advice.action]),
@@ -156,7 +156,7 @@ SQL_FUNCTION(batchrecon_classify_sqlstates)
 
 SQL_FUNCTION(batchrecon_classify_sqlstate)
 {
-	Advice advice = classify_sqlstate(value_sqlstate(ARG(0)), value_string(ARG(1)));
+	RetryAdvice advice = classify_sqlstate(value_sqlstate(ARG(0)), value_string(ARG(1)));
 
 	return return_row(fcinfo, VALUES(string_value(action_names[advice.action]),
 									 value_of(BoolGetDatum(advice.may_have_committed))));
@@ -164,7 +164,7 @@ SQL_FUNCTION(batchrecon_classify_sqlstate)
 
 SQL_FUNCTION(batchrecon_is_retryable)
 {
-	Advice advice = classify_sqlstate(value_sqlstate(ARG(0)), NULL);
+	RetryAdvice advice = classify_sqlstate(value_sqlstate(ARG(0)), NULL);
 
 	PG_RETURN_BOOL((advice.action == ACTION_RETRY || advice.action == ACTION_RECONNECT) &&
 				   (!advice.may_have_committed || value_is_true(ARG(1))));

@@ -13,12 +13,12 @@ typedef enum RetryAction
 	ACTION_REREAD
 } RetryAction;
 
-typedef struct Advice
+typedef struct RetryAdvice
 {
 	RetryAction action;
 	bool may_have_committed;
-} Advice;
+} RetryAdvice;
 
-extern Advice classify_sqlstate(int sqlstate, const char *constraint);
+extern RetryAdvice classify_sqlstate(int sqlstate, const char *constraint);
 
 #endif

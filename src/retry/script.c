@@ -13,7 +13,7 @@
 
 #include "retry/script.h"
 
-struct Script
+struct SqlScript
 {
 	const char *source;
 	List *statements; /* of RawStmt */
@@ -57,10 +57,10 @@ parse_statements(const char *source)
 }
 
 /* args is a text[], or NULL. */
-Script *
+SqlScript *
 script_parse(const char *source, SqlValue args)
 {
-	Script *script = palloc(sizeof(Script));
+	SqlScript *script = palloc(sizeof(SqlScript));
 	SqlValue *values = array_values(args, &script->nargs);
 
 	script->source = source;
@@ -78,7 +78,7 @@ script_parse(const char *source, SqlValue args)
 static Node *
 bind_argument(ParseState *parser, ParamRef *reference)
 {
-	const Script *script = parser->p_ref_hook_state;
+	const SqlScript *script = parser->p_ref_hook_state;
 	const char *arg;
 	Const *value;
 
@@ -99,7 +99,7 @@ set_up_parser(ParseState *parser, void *script)
 }
 
 static void
-run_statement(const Script *script, RawStmt *statement, const SPIExecuteOptions *options)
+run_statement(const SqlScript *script, RawStmt *statement, const SPIExecuteOptions *options)
 {
 	const char *start = script->source + statement->stmt_location;
 	int result;
@@ -119,7 +119,7 @@ run_statement(const Script *script, RawStmt *statement, const SPIExecuteOptions 
 
 /* Runs with the current user's rights, discards the rows, and cannot commit. */
 void
-script_run(Script *script)
+script_run(SqlScript *script)
 {
 	SPIExecuteOptions options = {.dest = None_Receiver};
 	ListCell *cell;

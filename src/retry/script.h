@@ -7,9 +7,9 @@
 
 #include "common/call.h"
 
-typedef struct Script Script;
+typedef struct SqlScript SqlScript;
 
-extern Script *script_parse(const char *source, SqlValue args);
-extern void script_run(Script *script);
+extern SqlScript *script_parse(const char *source, SqlValue args);
+extern void script_run(SqlScript *script);
 
 #endif

@@ -15,11 +15,11 @@
 
 #define SQLSTATE_LENGTH 5
 
-typedef struct Condition
+typedef struct NamedSqlstate
 {
 	int sqlstate;
 	char name[NAMEDATALEN];
-} Condition;
+} NamedSqlstate;
 
 static bool
 parse_sqlstate(const char *string, int *sqlstate)
@@ -63,12 +63,12 @@ read_conditions(FILE *file)
 	while (fgets(line, sizeof(line), file))
 	{
 		char code[SQLSTATE_LENGTH + 1];
-		Condition condition;
+		NamedSqlstate condition;
 
 		if (sscanf(line, "%5s %*c ERRCODE_%*s %63s", code, condition.name) == 2 &&
 			parse_sqlstate(code, &condition.sqlstate))
-			conditions = lappend(conditions,
-								 memcpy(palloc(sizeof(Condition)), &condition, sizeof(Condition)));
+			conditions = lappend(conditions, memcpy(palloc(sizeof(NamedSqlstate)), &condition,
+													sizeof(NamedSqlstate)));
 	}
 	return conditions;
 }
@@ -108,7 +108,7 @@ sqlstate_name(int sqlstate)
 
 	foreach (cell, server_conditions())
 	{
-		const Condition *condition = lfirst(cell);
+		const NamedSqlstate *condition = lfirst(cell);
 
 		if (condition->sqlstate == sqlstate)
 			return condition->name;
@@ -124,6 +124,6 @@ server_sqlstates(void)
 	ListCell *cell;
 
 	foreach (cell, server_conditions())
-		sqlstates = lappend_int(sqlstates, ((Condition *) lfirst(cell))->sqlstate);
+		sqlstates = lappend_int(sqlstates, ((NamedSqlstate *) lfirst(cell))->sqlstate);
 	return sqlstates;
 }

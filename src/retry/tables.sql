@@ -1,4 +1,4 @@
--- The defaults are in classify.c. These two tables hold only a team's changes,
+-- The defaults are in classify.c. These two tables hold only the user's changes,
 -- so that a dump carries those and an upgrade can improve the rest.
 CREATE TABLE batchrecon.sqlstate_overrides (
     sqlstate           text COLLATE "C" PRIMARY KEY
@@ -9,7 +9,7 @@ CREATE TABLE batchrecon.sqlstate_overrides (
 );
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.sqlstate_overrides', '');
 COMMENT ON TABLE batchrecon.sqlstate_overrides IS
-    'Codes that the team treats otherwise than the classifier would. Written by override_sqlstate().';
+    'Codes whose action differs from the default. Written by override_sqlstate().';
 COMMENT ON COLUMN batchrecon.sqlstate_overrides.may_have_committed IS 'NULL keeps the default.';
 
 CREATE TABLE batchrecon.idempotency_constraints (
@@ -17,7 +17,7 @@ CREATE TABLE batchrecon.idempotency_constraints (
 );
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.idempotency_constraints', '');
 COMMENT ON TABLE batchrecon.idempotency_constraints IS
-    'The team''s unique constraints that are idempotency keys. Written by register_idempotency_constraint().';
+    'Unique constraints of your own that are idempotency keys. Written by register_idempotency_constraint().';
 
 CREATE TABLE batchrecon.retry_log (
     idempotency_key text COLLATE "C",

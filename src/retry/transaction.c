@@ -21,16 +21,16 @@
 #include "retry/log.h"
 #include "retry/script.h"
 
-typedef struct Job
+typedef struct RetriedTransaction
 {
-	Script *script;
+	SqlScript *script;
 	const char *key;
 	int max_attempts;
 	const char *isolation; /* NULL for the session's default */
 	Duration backoff;
 	Duration max_backoff;
-	bool timed; /* statement_timeout was running at the start */
-} Job;
+	bool has_timeout; /* statement_timeout was running at the start */
+} RetriedTransaction;
 
 static void
 set_for_transaction(const char *name, const char *value)
@@ -40,7 +40,7 @@ set_for_transaction(const char *name, const char *value)
 
 /* Only the abort of a subtransaction can clean up after any error and leave the CALL running. */
 static void
-run_in_subtransaction(Script *script)
+run_in_subtransaction(SqlScript *script)
 {
 	BeginInternalSubTransaction(NULL);
 	script_run(script);
@@ -49,17 +49,17 @@ run_in_subtransaction(Script *script)
 
 /* Returns NULL once committed; otherwise the error, with everything rolled back. */
 static ErrorData *
-attempt_transaction(const Job *job)
+attempt_transaction(const RetriedTransaction *transaction)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ErrorData *volatile error = NULL;
 
-	if (job->isolation != NULL)
-		set_for_transaction("transaction_isolation", job->isolation);
+	if (transaction->isolation != NULL)
+		set_for_transaction("transaction_isolation", transaction->isolation);
 
 	PG_TRY();
 	{
-		run_in_subtransaction(job->script);
+		run_in_subtransaction(transaction->script);
 		MemoryContextSwitchTo(context);
 		SPI_commit();
 	}
@@ -82,9 +82,9 @@ attempt_transaction(const Job *job)
  * not wait for a standby, because that wait would swallow a cancel.
  */
 static bool
-note_if_transient(const FailedAttempt *failed)
+log_if_transient(const FailedAttempt *failed)
 {
-	Advice advice;
+	RetryAdvice advice;
 	bool transient;
 
 	set_for_transaction("transaction_isolation", "read committed");
@@ -102,12 +102,16 @@ note_if_transient(const FailedAttempt *failed)
 }
 
 static void
-wait_after(const Job *job, int attempt)
+wait_after(const RetriedTransaction *transaction, int attempt)
 {
-	Duration delay = backoff_delay(attempt, job->backoff, job->max_backoff, random_jitter());
+	Duration delay =
+		backoff_delay(attempt, transaction->backoff, transaction->max_backoff, random_jitter());
 
-	/* The timeout fires once, and is reported as a lock timeout if one came at the same moment. */
-	if (job->timed && !get_timeout_active(STATEMENT_TIMEOUT))
+	/*
+	 * statement_timeout fires only once.  If lock_timeout fired at the same moment, the
+	 * attempt failed with the lock's error, which is retried, and the limit would be lost.
+	 */
+	if (transaction->has_timeout && !get_timeout_active(STATEMENT_TIMEOUT))
 		ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
 				errmsg("canceling statement due to statement timeout"));
 
@@ -115,26 +119,26 @@ wait_after(const Job *job, int attempt)
 }
 
 static void
-run_until_committed(const Job *job)
+run_until_committed(const RetriedTransaction *transaction)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "batchrecon attempt", ALLOCSET_SMALL_SIZES);
-	FailedAttempt failed = {.key = job->key};
+	FailedAttempt failed = {.key = transaction->key};
 	ErrorData *error;
 
 	MemoryContextSwitchTo(scratch);
-	while ((error = attempt_transaction(job)) != NULL)
+	while ((error = attempt_transaction(transaction)) != NULL)
 	{
 		failed.attempt++;
 		failed.sqlstate = error->sqlerrcode;
-		failed.gave_up = failed.attempt == job->max_attempts;
+		failed.gave_up = failed.attempt == transaction->max_attempts;
 
-		/* A cancel is obeyed even where the team's clients retry it. */
-		if (error->sqlerrcode == ERRCODE_QUERY_CANCELED || !note_if_transient(&failed) ||
+		/* A cancel always ends it, even if an override says to retry 57014. */
+		if (error->sqlerrcode == ERRCODE_QUERY_CANCELED || !log_if_transient(&failed) ||
 			failed.gave_up)
 			ReThrowError(error);
 
-		wait_after(job, failed.attempt);
+		wait_after(transaction, failed.attempt);
 		MemoryContextReset(scratch);
 	}
 }
@@ -150,41 +154,41 @@ require_own_transaction(FunctionCallInfo fcinfo)
 				errhint("Send the CALL alone, with autocommit on, or retry in the client."));
 }
 
-static Job
-read_job(FunctionCallInfo fcinfo)
+static RetriedTransaction
+read_arguments(FunctionCallInfo fcinfo)
 {
-	Job job = {
+	RetriedTransaction transaction = {
 		.script = script_parse(value_string(required(ARG(0), "statement")), ARG(1)),
 		.key = value_string(ARG(2)),
 		.max_attempts = DatumGetInt32(required(ARG(3), "max_attempts").value),
 		.isolation = value_string(ARG(4)),
 		.backoff = value_delay(ARG(5), "backoff"),
 		.max_backoff = value_delay(ARG(6), "max_backoff"),
-		.timed = get_timeout_active(STATEMENT_TIMEOUT),
+		.has_timeout = get_timeout_active(STATEMENT_TIMEOUT),
 	};
 
-	if (job.max_attempts < 1)
+	if (transaction.max_attempts < 1)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("max_attempts must be at least 1"));
 
 	/* Checks the value without setting it. */
-	if (job.isolation != NULL)
-		set_config_option("default_transaction_isolation", job.isolation, PGC_USERSET,
+	if (transaction.isolation != NULL)
+		set_config_option("default_transaction_isolation", transaction.isolation, PGC_USERSET,
 						  PGC_S_SESSION, GUC_ACTION_LOCAL, false, 0, false);
-	return job;
+	return transaction;
 }
 
 SQL_FUNCTION(batchrecon_retry_transaction)
 {
-	Job job;
+	RetriedTransaction transaction;
 
 	require_own_transaction(fcinfo);
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
-	job = read_job(fcinfo);
+	transaction = read_arguments(fcinfo);
 
 	/* The CALL's own transaction has a snapshot, so its isolation level is fixed. */
 	SPI_commit();
-	run_until_committed(&job);
+	run_until_committed(&transaction);
 
 	SPI_finish();
 	PG_RETURN_VOID();

@@ -92,6 +92,14 @@ def test_a_duplicate_is_reread_only_on_an_idempotency_key(db, run):
     assert logged(db) == []
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("run", ["jdbc"], indirect=True)
+def test_a_duplicate_in_a_jdbc_batch_is_reread(db, run):
+    db.execute("SELECT batchrecon.register_idempotency_constraint('orders_key')")
+    db.execute(ORDER)
+    assert run("BATCH INSERT INTO orders VALUES ('order-1')", "SELECT 'stored'") == "stored"
+
+
 def test_a_connection_cut_after_commit_ends_with_one_payment(db, run, proxy):
     db.execute("SELECT batchrecon.set_partner('acme', owner => 'mina')")
     proxy.cut_after, proxy.refusals = b"request_payment", 1
