@@ -127,3 +127,64 @@ SELECT status, count(*)
            'reason', 'rate_limited')))::text FROM generate_series(1, 100) i))
  GROUP BY 1 ORDER BY 1;
 SELECT item_id, attempt FROM claim_batch('acme') ORDER BY 1;
+
+-- A page of a poll returns its own items, once each. It passes over those of other batches.
+CALL start_over();
+CALL answered('elsewhere', 'submitted');
+CALL request('a', 'b', 'c');
+SELECT claim() AS batch \gset
+SELECT count(*) FROM record_response(:'batch', 202, only_listed => true);
+SELECT item_id, outcome, status FROM record_response(:'batch', 200, only_listed => true, body => '{"results": [
+    {"item_id": "c", "status": "accepted"}, {"item_id": "elsewhere", "status": "accepted"}, {"item_id": "c", "status": "accepted"}]}');
+SELECT item_id, outcome, status FROM record_response(:'batch', 200, only_listed => true, body => '{"results": [
+    {"item_id": "b", "status": "accepted"}, {"item_id": "b", "status": "rejected"}]}');
+SELECT idempotency_key, status FROM outbox ORDER BY 1;
+
+-- An answer is read anew under other settings. It settles a and d, and stops c, which was refused and is now paid.
+CALL start_over();
+CALL request('a', 'b', 'c', 'd');
+SELECT claim() AS batch \gset
+\set body '{"results": [{"item_id": "a", "status": "PAID"}, {"item_id": "b", "status": "accepted"}, {"item_id": "c", "status": "rejected", "reason": "throttled"}]}'
+SELECT item_id, outcome, status FROM record_response(:'batch', 500, :'body');
+SELECT set_partner('acme', outcomes => '{"PAID": "accepted", "accepted": "fix", "throttled": "duplicate", "500": "fix"}');
+SELECT item_id, outcome, status FROM record_response(:'batch', 500, :'body');
+SELECT count(*) AS answers, (SELECT count(*) FROM work_items WHERE kind = 'contradiction') AS contradictions FROM responses;
+
+-- A failed poll is no refusal when it is read anew either, and a first answer's status yields to a later answer.
+SELECT set_partner('acme', outcomes => '{"HELD": "submitted"}');
+CALL start_over();
+CALL request('a', 'b');
+SELECT claim() AS batch \gset
+SELECT count(*) FROM record_response(:'batch', 500);
+SELECT count(*) FROM record_response(:'batch', 503);
+SELECT count(*) FROM record_response(:'batch', 200, '{"results": [{"item_id": "a", "status": "HELD"}]}');
+SELECT set_partner('acme', outcomes => '{"500": "retry", "503": "retry"}');
+SELECT item_id, status FROM record_response(:'batch', 503);
+SELECT item_id, status FROM record_response(:'batch', 500);
+
+-- Amounts are read only where the format names them.
+SELECT set_partner('acme', outcomes => '{}');
+CREATE FUNCTION paid(format jsonb, amount text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    CALL start_over();
+    PERFORM set_partner('acme', response_format => format);
+    CALL request('a');
+    PERFORM record_response(claim(), 200, '{"results": [{"item_id": "a", "status": "accepted", "amount": ' || amount || '}]}');
+    RETURN (SELECT concat_ws(' ', status, paid_amount, reason) FROM outbox);
+END $$;
+SELECT format, amount, paid(format::jsonb, amount) FROM (VALUES
+    (NULL, '400'), ('{"amount": "$.amount"}', '4.5'), ('{"amount": "$.amount"}', '"4.50"'), ('{"amount": "$.amount"}', 'null'),
+    ('{"amount": "$.amount"}', '"4,50"'), ('{"amount": "$.amount"}', '-4'), ('{"amount": "$.amount"}', '"NaN"'),
+    ('{"amount": ["$.net", "$.amount"], "implied_decimals": 2}', '450'),
+    ('{"amount": "$.amount", "implied_decimals": {"JPY": 0}}', '450')
+) cases (format, amount);
+SELECT set_partner('acme', response_format => '{"implied_decimals": {"usd": 2}}');
+SELECT set_partner('acme', response_format => '{"preset": "pain"}');
+SELECT set_partner('acme', response_format => '{"preset": "pain002", "status": "$.s"}');
+
+CALL start_over();
+CALL request('a', 'b');
+SELECT claim() AS batch \gset
+SELECT status FROM record_result(:'batch', NULL, 'accepted', amount => 4);
+SELECT status FROM record_result(:'batch', 'a', 'accepted', amount => 4);
+SELECT idempotency_key, paid_amount FROM outbox ORDER BY 1;

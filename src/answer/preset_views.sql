@@ -12,7 +12,7 @@ CREATE VIEW batchrecon.response_presets (name, format, outcomes) AS VALUES
 
 -- The body is a Refund, a PaymentIntent or an error. A PaymentIntent "requires_payment_method"
 -- both before its first attempt and after a failed one. Stripe's decimals are not all ISO 4217's.
-('stripe', '{
+('stripe', $json${
     "one_item": true,
     "items": [
         {"items": "$ ? (@.status == \"requires_payment_method\" && @.last_payment_error.type() == \"object\")",
@@ -28,7 +28,7 @@ CREATE VIEW batchrecon.response_presets (name, format, outcomes) AS VALUES
     "implied_decimals": {"other": 2,
         "BIF": 0, "CLP": 0, "DJF": 0, "GNF": 0, "JPY": 0, "KMF": 0, "KRW": 0, "MGA": 0, "PYG": 0, "RWF": 0,
         "VND": 0, "VUV": 0, "XAF": 0, "XOF": 0, "XPF": 0, "BHD": 3, "JOD": 3, "KWD": 3, "OMR": 3, "TND": 3},
-    "problem_type": ["$.error.type ? (@ == \"idempotency_error\")", "$.error.code", "$.error.type"]}', '{
+    "problem_type": ["$.error.type ? (@ == \"idempotency_error\")", "$.error.code", "$.error.type"]}$json$, '{
     "succeeded": "accepted",
     "requires_payment_method": "submitted", "requires_confirmation": "submitted", "requires_action": "submitted",
     "requires_capture": "submitted", "processing": "submitted", "pending": "submitted",

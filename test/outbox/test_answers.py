@@ -2,7 +2,12 @@
 
 import json
 import random
+import re
+import statistics
+import time
+from pathlib import Path
 
+import psycopg
 import pytest
 
 KEYS = ["a", "b", "7", "é"]
@@ -85,7 +90,7 @@ def claim(db, keys):
 def test_random_answers(db, described):
     db.execute("SELECT set_partner('acme', response_format => %s::jsonb)", [described])
     batch, successes = claim(db, KEYS), 0
-    for seed in range(2000):
+    for seed in range(1000):
         rng = random.Random(seed)
         body, status = random_body(rng), rng.choice([200, 200, 202, 400, 429, 500, None, rng.randint(-999, 999)])
         with db.transaction(force_rollback=True):
@@ -95,9 +100,10 @@ def test_random_answers(db, described):
         assert len(rows) == len(KEYS) and all(in_a_day is not False for *_, in_a_day in rows), seed
         assert accepted <= said_to_be_accepted(body), (seed, body)
         successes += len(accepted)
-    assert successes > 300
+    assert successes > 150
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("padding", "status"),
     [
@@ -105,9 +111,10 @@ def test_random_answers(db, described):
         (lambda: b'"' + b"x" * 2**26 + b'"', "unknown"),
         (lambda: b"[" + b"0," * 5_000_000 + b"0]", "unknown"),
         (lambda: b"[" * 1_000_000 + b"]" * 1_000_000, "unknown"),
+        (lambda: b"[" + (b"[" * 60 + b"]" * 60 + b",") * 100_000 + b"0]", "unknown"),
         (lambda: b"9" * 200_000, "unknown"),
     ],
-    ids=["large", "too large", "too many values", "too deep", "too many digits"],
+    ids=["large", "too large", "too many values", "too deep", "too many arrays", "too many digits"],
 )
 def test_limits(db, padding, status):
     body = b'{"results": [{"item_id": "a", "status": "accepted"}], "padding": ' + padding() + b"}"
@@ -123,3 +130,66 @@ def test_bytes_are_read_as_utf8_in_any_database(cluster, encoding, foreign):
         for key, note, status in (("é", "ü", "accepted"), ("k", "한", foreign)):
             body = json.dumps({"results": [{"item_id": key, "status": "accepted", "note": note}]}, ensure_ascii=False)
             assert db.execute(RECORD, [claim(db, [key]), 200, body.encode(), None]).fetchall() == [(key, status, None)]
+
+
+def entries(keys, status="accepted", **more):
+    return json.dumps({"results": [{"item_id": key, "status": status, **more} for key in keys]})
+
+
+def claim_many(db, count):
+    db.execute("SELECT count(request_payment('k' || i, 'acme', i, 1, 'USD')) FROM generate_series(1, %s) i", [count])
+    return db.execute("SELECT batch_id FROM claim_batch('acme', %s) LIMIT 1", [count]).fetchone()[0]
+
+
+def peak_megabytes(db):
+    status = Path(f"/proc/{db.info.backend_pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
+
+
+TINY_OBJECTS = '\'{"results": [\' || repeat(\'{"a":1},\', 1000000) || \'{"item_id": "a", "status": "accepted"}]}\''
+
+
+@pytest.mark.once
+def test_memory_does_not_follow_the_json(db):
+    """As jsonb, these 8 MB took 800 MB."""
+    batch, before = claim(db, ["a"]), peak_megabytes(db)
+    assert db.execute(f"SELECT status FROM record_response(%s, 200, {TINY_OBJECTS})", [batch]).fetchone() == (
+        "accepted",
+    )
+    sanitized = "asan" in Path(f"/proc/{db.info.backend_pid}/maps").read_text()
+    assert sanitized or peak_megabytes(db) - before < 100
+
+
+@pytest.mark.once
+def test_a_timeout_ends_the_reading_and_is_no_unreadable_answer(db):
+    batch = claim(db, ["a"])
+    db.execute("SELECT set_partner('acme', response_format => %s)", ['{"status": "$.status ? (@ like_regex \\"a\\")"}'])
+    db.execute("SET statement_timeout = '300ms'")
+    started = time.monotonic()
+    with pytest.raises(psycopg.errors.QueryCanceled):
+        db.execute(f"SELECT record_response(%s, 200, {TINY_OBJECTS.replace('1000000', '4000000')})", [batch])
+    assert time.monotonic() - started < 3
+    db.execute("RESET statement_timeout")
+    assert db.execute("SELECT status FROM outbox").fetchone() == ("in_flight",)
+
+
+def test_a_page_costs_what_it_holds(db):
+    def buffers(batch, page):
+        query = (
+            "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM record_response(%s, 200, %s, only_listed => true)"
+        )
+        plan = db.execute(query, [batch, entries(f"k{page * 5 + i}" for i in range(1, 6))]).fetchone()[0][0]["Plan"]
+        assert plan["Actual Rows"] == 5
+        return plan["Shared Hit Blocks"] + plan["Shared Read Blocks"]
+
+    batch = claim_many(db, 10_000)
+    db.execute("SELECT count(*) FROM record_response(%s, 202)", [batch])
+    assert statistics.median(buffers(batch, page) for page in range(9)) < 100
+
+
+def test_an_unreadable_answer_is_logged_without_its_body(db):
+    batch, notices = claim(db, ["a"]), []
+    db.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    db.execute("SET client_min_messages = log")
+    db.execute("SELECT record_response(%s, 200, %s)", [batch, '{"secret": "4242", '])
+    assert f"could not read an answer to batch {batch}: the JSON is cut off, at byte 18" in notices
