@@ -1,6 +1,6 @@
 /*
  * currency.h
- *	  The one rule for a currency code, in requests and in ledgers.
+ *	  The one rule for a currency code, in requests and in ledgers, and its minor unit.
  */
 #ifndef BATCHRECON_CURRENCY_H
 #define BATCHRECON_CURRENCY_H
@@ -10,6 +10,8 @@
 /* Longer than ISO 4217's three letters, for the likes of USDC. */
 #define MIN_CURRENCY_LETTERS 3
 #define MAX_CURRENCY_LETTERS 5
+
+#define NO_EXPONENT (-1)
 
 /* Goes on from "currency must be". */
 #define CURRENCY_RULE "a code of 3 to 5 letters, such as USD"
@@ -36,5 +38,7 @@ currency_parse(Span text, char *code)
 	code[text.length] = '\0';
 	return true;
 }
+
+extern int currency_exponent(const char *code);
 
 #endif

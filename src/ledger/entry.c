@@ -54,8 +54,7 @@ const char *const entry_kind_names[] = {
 	[ENTRY_PAYMENT] = "payment", [ENTRY_REFUND] = "refund",
 	[ENTRY_RETURN] = "return",	 [ENTRY_REFUND_RETURN] = "refund_return",
 	[ENTRY_FEE] = "fee",		 [ENTRY_PAYOUT] = "payout",
-	[ENTRY_OTHER] = "other",	 [ENTRY_BY_SIGN] = "by_sign",
-	[ENTRY_SKIP] = "skip",
+	[ENTRY_OTHER] = "other",
 };
 
 /* Looks each partner up once a statement. */

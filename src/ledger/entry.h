@@ -20,14 +20,10 @@ typedef enum EntryKind
 	ENTRY_OTHER,
 	ENTRY_REFUND_RETURN,
 	ENTRY_FEE,
-	ENTRY_PAYOUT,
-
-	/* Only a format description speaks of these. */
-	ENTRY_BY_SIGN,
-	ENTRY_SKIP
+	ENTRY_PAYOUT
 } EntryKind;
 
-#define STORED_KINDS ENTRY_BY_SIGN
+#define STORED_KINDS (ENTRY_PAYOUT + 1)
 
 #define MAX_ID_BYTES 1024
 #define MAX_DESCRIPTION_BYTES 4096
@@ -77,7 +73,7 @@ enum
 
 extern Table ledger_entries;
 extern Table ledger_overlaps;
-extern const char *const entry_kind_names[ENTRY_SKIP + 1];
+extern const char *const entry_kind_names[STORED_KINDS];
 
 /* Is a row of this kind compared with our payments?  Fees, payouts and others are not. */
 static inline bool

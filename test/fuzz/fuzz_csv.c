@@ -4,7 +4,7 @@
  */
 #include "fuzz.h"
 
-#include "ledger/readers/csv.h"
+#include "ledger/files/csv.h"
 
 typedef struct Input
 {
@@ -25,27 +25,28 @@ read_piece(void *arg, char *buffer, int size)
 static void
 check_same_cells(const CsvReader *a, const CsvReader *b)
 {
-	CHECK(a->ncells == b->ncells);
-	for (int i = 0; i < a->ncells; i++)
-		CHECK(a->cells[i].length == b->cells[i].length &&
-			  memcmp(a->cells[i].data, b->cells[i].data, a->cells[i].length) == 0);
+	CHECK(a->record.ncells == b->record.ncells);
+	for (int i = 0; i < a->record.ncells; i++)
+		CHECK(a->record.cells[i].length == b->record.cells[i].length &&
+			  memcmp(a->record.cells[i].data, b->record.cells[i].data, a->record.cells[i].length) ==
+				  0);
 }
 
 static void
 check_written_again(const CsvReader *csv)
 {
-	char *text = malloc(2 * csv->raw.length + 3 * csv->ncells);
+	char *text = malloc(2 * csv->raw.length + 3 * csv->record.ncells);
 	Input input = {{text, 0}, PG_INT32_MAX};
 	CsvReader *again = csv_open(csv->delimiter, read_piece, &input);
 
-	for (int i = 0; i < csv->ncells; i++)
+	for (int i = 0; i < csv->record.ncells; i++)
 	{
 		text[input.rest.length++] = '"';
-		for (int j = 0; j < csv->cells[i].length; j++)
-			if ((text[input.rest.length++] = csv->cells[i].data[j]) == '"')
+		for (int j = 0; j < csv->record.cells[i].length; j++)
+			if ((text[input.rest.length++] = csv->record.cells[i].data[j]) == '"')
 				text[input.rest.length++] = '"';
 		text[input.rest.length++] = '"';
-		text[input.rest.length++] = i + 1 < csv->ncells ? csv->delimiter : '\n';
+		text[input.rest.length++] = i + 1 < csv->record.ncells ? csv->delimiter : '\n';
 	}
 	CHECK(csv_next(again) == CSV_RECORD);
 	check_same_cells(csv, again);
@@ -65,10 +66,10 @@ check_text(Span text, char delimiter, int piece)
 
 	while ((status = csv_next(a)) == CSV_RECORD)
 	{
-		CHECK(csv_next(b) == CSV_RECORD && a->line == b->line);
+		CHECK(csv_next(b) == CSV_RECORD && a->record.line == b->record.line);
 		CHECK(a->unterminated == b->unterminated);
 		check_same_cells(a, b);
-		if (a->line < 4)
+		if (a->record.line < 4)
 			check_written_again(a);
 	}
 	CHECK(csv_next(b) == status);

@@ -117,7 +117,7 @@ txn_2,re_1,2026-03-01 10:00:00,usd,-2.00,0,refund,pay_1
 txn_3,du_1,2026-03-01 10:00:00,usd,-10.00,15,dispute,pay_1
 txn_4,,2026-03-01 10:00:00,usd,-0.50,0,fee,
 """,
-        ["pay_1 ch_1 payment 12.00", "pay_1 re_1 refund -2.00", "pay_1 du_1 return -10.00", "- txn_4 other -0.50"],
+        ["pay_1 ch_1 payment 12.00", "pay_1 re_1 refund -2.00", "pay_1 du_1 return -10.00", "- txn_4 fee -0.50"],
     ),
     "adyen": (
         """Psp Reference,Merchant Reference,Creation Date,Type,Gross Currency,Gross Debit (GC),Gross Credit (GC)
@@ -126,7 +126,7 @@ txn_4,,2026-03-01 10:00:00,usd,-0.50,0,fee,
 881,pay_1,2026-03-01 10:00:00,ChargebackReversed,USD,,31.45
 ,,2026-03-01 10:00:00,MerchantPayout,,,
 """,
-        ["pay_1 881 payment 31.45", "pay_1 881 return -31.45", "pay_1 881 return 31.45", "- - other 0"],
+        ["pay_1 881 payment 31.45", "pay_1 881 return -31.45", "pay_1 881 return 31.45", "- - payout 0"],
     ),
     "paypal": (
         """Date,Type,Status,Currency,Gross,Transaction ID,Invoice Number
@@ -146,7 +146,7 @@ txn_4,,2026-03-01 10:00:00,usd,-0.50,0,fee,
 "SB",T3,,T0400,2026/03/01 00:00:30 -0800,DR,100,USD
 "SF","USD",5200,5300
 """,
-        ["pay_1 T1 payment 52.00", "pay_1 T2 return -52.00", "- T3 other -1.00"],
+        ["pay_1 T1 payment 52.00", "pay_1 T2 return -52.00", "- T3 payout -1.00"],
     ),
 }
 

@@ -108,7 +108,10 @@ def test_public_file(ledger, expected):
         pytest.skip("no description is written for this file")
     ledger.load((FOLDER / expected["file"]).read_bytes(), **description)
     rows = [row.split() for row in ledger.rows("kind, currency, amount")]
-    kinds = Counter(kind for kind, _, _ in rows)
+    kinds = Counter("other" if kind in ("fee", "payout") else kind for kind, _, _ in rows)
+    if expected["file"].startswith("adyen/"):
+        # The expected sum is that of the gross columns, which are empty for Adyen's fees and payouts.
+        rows = [row for row in rows if row[0] not in ("fee", "payout")]
     stated = pairs(expected["rows_by_kind"])
 
     assert sums(rows) == pairs(expected["signed_sum"])

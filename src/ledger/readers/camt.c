@@ -15,7 +15,9 @@
 #include "common/xml.h"
 #include "ledger/readers/figures.h"
 
-const char *const camt_columns[] = {NULL};
+const char *const camt_columns[] = {"EndToEndId", "InstrId",	 "TxId",		  "UETR",
+									"PmtInfId",	  "MndtId",		 "Ref",			  "Ustrd",
+									"NtryRef",	  "AcctSvcrRef", "TxAcctSvcrRef", NULL};
 
 /* clang-format off */
 
@@ -162,44 +164,6 @@ typedef struct Camt
 	bool some_unsplit;
 } Camt;
 
-static const char *
-id_name(int element)
-{
-	return element == DETAIL_BANK_REFERENCE ? "TxAcctSvcrRef" : elements[element].name;
-}
-
-static int
-find_id_element(const Field *field, const char *name)
-{
-	StringInfo names = makeStringInfo();
-
-	for (int i = 0; i < lengthof(id_elements); i++)
-	{
-		if (name && pg_strcasecmp(name, id_name(id_elements[i])) == 0)
-			return id_elements[i];
-		appendStringInfo(names, "%s%s", i ? ", " : "", id_name(id_elements[i]));
-	}
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("\"%s\" of a ledger format must name a reference of camt.053", field->key),
-			errhint("They are: %s.", names->data));
-}
-
-/* The position of an id is the number of its element. */
-void
-camt_place_fields(Format *format)
-{
-	ListCell *cell;
-
-	foreach (cell, format->fields)
-	{
-		Field *field = lfirst(cell);
-
-		for (field->npositions = 0; field->npositions < field->nchoices; field->npositions++)
-			field->positions[field->npositions] =
-				find_id_element(field, field->choices[field->npositions].name);
-	}
-}
-
 static bool
 has(const Camt *camt, int element)
 {
@@ -328,14 +292,16 @@ read_day(const Camt *camt)
 	return booking_day(camt->reading, &date, camt->reading->format->timezone);
 }
 
+static Cell
+id_cell(const void *camt, int position)
+{
+	return cell_of(camt, id_elements[position]);
+}
+
 static Span
 read_id(const Camt *camt, const Field *field)
 {
-	Span id = NO_TEXT;
-
-	for (int i = 0; id.length == 0 && i < field->npositions; i++)
-		id = cell_id(cell_of(camt, field->positions[i]), field);
-	return id;
+	return field_id(field, &(FieldInput){id_cell, camt});
 }
 
 /*
@@ -368,8 +334,8 @@ deliver(const Camt *camt, int element, Numeric amount, bool is_charge)
 {
 	const Format *format = camt->reading->format;
 	char currency[CURRENCY_SIZE];
-	Entry entry = {.item_id = is_charge ? NO_TEXT : read_id(camt, &format->item_id),
-				   .partner_reference = read_id(camt, &format->partner_reference),
+	Entry entry = {.item_id = is_charge ? NO_TEXT : read_id(camt, format->item_id),
+				   .partner_reference = read_id(camt, format->partner_reference),
 				   .amount = format->negate ? amount_negated(amount) : amount,
 				   .currency = currency,
 				   .booked_on = read_day(camt),

@@ -9,7 +9,6 @@
 
 extern const char *const camt_columns[];
 
-extern void camt_place_fields(Format *format);
 extern void camt_read(Reading *reading);
 
 #endif

@@ -4,488 +4,507 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_collation.h"
-#include "mb/pg_wchar.h"
-
+#include "common/currency.h"
 #include "common/owner.h"
-#include "ledger/readers/camt.h"
-#include "ledger/readers/csv.h"
+#include "common/time_zone.h"
+#include "ledger/files/source.h"
 #include "ledger/readers/format.h"
-#include "ledger/readers/source.h"
 
 #define MAX_IMPLIED_DECIMALS 30
+#define MAX_HEADER_LINE 1000000
 
-#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define COMMON_KEYS \
-	"preset", "syntax", "encoding", "overlap", "negate", "timezone", "item_id", "item_id_pattern", \
-		"partner_reference", "partner_reference_pattern"
-#define CSV_KEYS \
-	"delimiter", "header", "only", "amount", "decimal_mark", "implied_decimals", "currency", \
-		"booked_on", "date_format", "kind"
+	"preset", "syntax", "encoding", "overlap", "negate", "timezone", "only", "kind", "item_id", \
+		"item_id_pattern", "partner_reference", "partner_reference_pattern", "payout_id", \
+		"description", "row_key"
+#define TABLE_KEYS \
+	"sheet", "delimiter", "header", "cells", "amount", "currency", "original", "fee", "net", \
+		"net_currency", "sign", "decimal_mark", "implied_decimals", "booked_on", "date_format", \
+		"payout_group", "totals", "trailer"
 
-/* The user's keys, over a preset's. */
-typedef struct Layers
+typedef struct FormatReader
 {
-	Jsonb *own;
-	Jsonb *preset;
-} Layers;
-
-static _Noreturn void
-refuse(const char *key, const char *expected)
-{
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("\"%s\" of a ledger format must be %s", key, expected));
-}
-
-static bool
-is_object(const JsonbValue *value)
-{
-	return value->type == jbvBinary && JsonContainerIsObject(value->val.binary.data);
-}
-
-static bool
-is_array(const JsonbValue *value)
-{
-	return value->type == jbvBinary && JsonContainerIsArray(value->val.binary.data);
-}
+	Format *format;
+	FieldReader fields;
+	const Description *description;
+	bool is_table;
+	bool is_built_in; /* a table whose columns have the names of ledger_entries' */
+} FormatReader;
 
 static JsonbValue *
-lookup(JsonbContainer *object, const char *key)
+setting(const FormatReader *reader, const char *key)
 {
-	return getKeyJsonValueFromContainer(object, key, strlen(key), NULL);
-}
-
-static JsonbValue *
-unless_null(JsonbValue *value)
-{
-	return value && value->type != jbvNull ? value : NULL;
-}
-
-static JsonbValue *
-member(const JsonbValue *object, const char *key)
-{
-	return unless_null(lookup(object->val.binary.data, key));
-}
-
-static bool
-has_key(Jsonb *object, const char *key)
-{
-	return object && lookup(&object->root, key);
-}
-
-/* A null of the user's clears the preset's value. */
-static JsonbValue *
-setting(const Layers *layers, const char *key)
-{
-	Jsonb *layer = has_key(layers->own, key) ? layers->own : layers->preset;
-
-	return layer ? unless_null(lookup(&layer->root, key)) : NULL;
-}
-
-/* An array's elements, or a lone value as a list of one. */
-static List *
-elements(JsonbValue *value)
-{
-	List *list = NIL;
-
-	if (value == NULL)
-		return NIL;
-	if (!is_array(value))
-		return list_make1(value);
-	for (uint32 i = 0; i < JsonContainerSize(value->val.binary.data); i++)
-		list = lappend(list, getIthJsonbValueFromContainer(value->val.binary.data, i));
-	return list;
-}
-
-/* A misspelt key must not go unnoticed. */
-static void
-check_keys(JsonbContainer *object, const char *where, const char *const *allowed)
-{
-	JsonbIterator *iterator = JsonbIteratorInit(object);
-	JsonbIteratorToken token;
-	JsonbValue key;
-
-	while ((token = JsonbIteratorNext(&iterator, &key, true)) != WJB_DONE)
-	{
-		StringInfoData names;
-		bool known = false;
-		char *name;
-
-		if (token != WJB_KEY)
-			continue;
-		name = pnstrdup(key.val.string.val, key.val.string.len);
-		for (int i = 0; allowed[i]; i++)
-			known |= strcmp(name, allowed[i]) == 0;
-		if (known)
-			continue;
-
-		initStringInfo(&names);
-		for (int i = 0; allowed[i]; i++)
-			appendStringInfo(&names, "%s%s", i ? ", " : "", allowed[i]);
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("key \"%s\" is not known in %s", name, where),
-				errhint("The keys are: %s.", names.data));
-	}
-}
-
-/* A number counts as its digits, since codes in files often are numbers. */
-static char *
-as_string(const JsonbValue *value, const char *key)
-{
-	if (value == NULL)
-		return NULL;
-	if (value->type == jbvNumeric)
-		return DatumGetCString(
-			DirectFunctionCall1(numeric_out, NumericGetDatum(value->val.numeric)));
-	if (value->type != jbvString)
-		refuse(key, "a string");
-	return pnstrdup(value->val.string.val, value->val.string.len);
+	return description_get(reader->description, key);
 }
 
 static char *
-as_utf8(const JsonbValue *value, const char *key)
+string_setting(const FormatReader *reader, const char *key)
 {
-	char *string = as_string(value, key);
-
-	return string ? pg_server_to_any(string, strlen(string), PG_UTF8) : NULL;
+	return description_string(reader->description, setting(reader, key), key);
 }
 
+/* The setting's place among the words, from 0; -1 if it is not set. */
 static int
-as_integer(const JsonbValue *value, const char *key, int least, int most)
+choice_setting(const FormatReader *reader, const char *key, const char *const *words)
 {
-	Span rest = value->type == jbvNumeric ? span_of_string(as_string(value, key)) : NO_TEXT;
-	Span digits = take_while(&rest, is_digit);
-
-	if (rest.length > 0 || digits.length == 0 || digits.length > 9 ||
-		digits_value(digits) < least || digits_value(digits) > most)
-		refuse(key, psprintf("a whole number from %d to %d", least, most));
-	return digits_value(digits);
+	return description_choice(reader->description, setting(reader, key), key, words);
 }
 
+/* Is the key the user's, and not just the preset's? */
 static bool
-as_boolean(const JsonbValue *value, const char *key)
+is_own(const FormatReader *reader, const char *key)
 {
-	if (value && value->type != jbvBool)
-		refuse(key, "true or false");
-	return value && value->val.boolean;
+	return json_has_member(reader->description->own, key);
 }
 
-static char *
-string_setting(const Layers *layers, const char *key)
-{
-	return as_string(setting(layers, key), key);
-}
-
-/* 1 or 2 for the word that the setting is, and 0 if it is not set. */
-static int
-one_of_two(const Layers *layers, const char *key, const char *first, const char *second)
-{
-	char *word = string_setting(layers, key);
-
-	if (word && strcmp(word, first) != 0 && strcmp(word, second) != 0)
-		refuse(key, psprintf("\"%s\" or \"%s\"", first, second));
-	return word == NULL ? 0 : strcmp(word, first) == 0 ? 1 : 2;
-}
-
-static void
-read_columns(Format *format, Field *field, const char *key, JsonbValue *value)
-{
-	List *choices = elements(value);
-	ListCell *cell;
-
-	if (choices == NIL || list_length(choices) > MAX_CHOICES)
-		refuse(key, psprintf("given a column, or a list of up to %d", MAX_CHOICES));
-	foreach (cell, choices)
-	{
-		JsonbValue *choice = lfirst(cell);
-		ColumnName *column = &field->choices[field->nchoices++];
-
-		if (choice->type == jbvNumeric)
-			column->number = as_integer(choice, key, 1, CSV_MAX_COLUMNS);
-		else if (format->headless)
-			refuse(key, "a column's number, since the file has no header");
-		else if (choice->type == jbvString && choice->val.string.len > 0)
-			column->name = as_utf8(choice, key);
-		else
-			refuse(key, "a column's name or number");
-	}
-	field->key = key;
-	format->fields = lappend(format->fields, field);
-}
-
-/* COLUMNS, {"column": COLUMNS} or {"value": TEXT}. */
-static void
-read_field(Format *format, Field *field, const char *key, JsonbValue *value)
-{
-	field->key = key;
-	if (is_object(value))
-	{
-		bool constant = member(value, "value");
-
-		check_keys(value->val.binary.data, psprintf("\"%s\"", key),
-				   KEYS(constant ? "value" : "column"));
-		field->constant = as_utf8(member(value, "value"), key);
-		value = member(value, "column");
-	}
-	if (field->constant == NULL)
-		read_columns(format, field, key, value);
-}
-
+/* What a description leaves out is in the column of that name. */
 static JsonbValue *
-json_string(const char *string)
+setting_or_column(const FormatReader *reader, const char *key)
 {
-	JsonbValue *value = palloc(sizeof(JsonbValue));
-
-	value->type = jbvString;
-	value->val.string.val = pstrdup(string);
-	value->val.string.len = strlen(string);
-	return value;
-}
-
-/* What a description leaves out is in the column of the built-in format. */
-static JsonbValue *
-column_setting(const Layers *layers, const char *key)
-{
-	JsonbValue *value = setting(layers, key);
+	JsonbValue *value = setting(reader, key);
 
 	return value ? value : json_string(key);
 }
 
-/* Ids and kinds can be done without: by a null, or by saying nothing of a file that has no header.
- */
-static bool
-is_absent(const Format *format, const Layers *layers, const char *key)
+/* The same for a value that can be done without: by a null, or if no column can have that name. */
+static JsonbValue *
+optional_setting(const FormatReader *reader, const char *key, bool by_own_name)
 {
-	return setting(layers, key) == NULL && (format->headless || has_key(layers->own, key));
+	if (by_own_name && !reader->format->headless && !is_own(reader, key))
+		return setting_or_column(reader, key);
+	return setting(reader, key);
 }
 
-static void
-read_id(Format *format, Field *field, const Layers *layers, const char *key)
+static Field *
+add_field(FormatReader *reader, Field *field, bool optional)
 {
-	char *pattern = string_setting(layers, psprintf("%s_pattern", key));
+	field->optional = optional;
+	reader->format->fields = lappend(reader->format->fields, field);
+	return field;
+}
 
-	if (!is_absent(format, layers, key))
-		read_field(format, field, key, column_setting(layers, key));
-	field->optional = !has_key(layers->own, key);
+static Field *
+required_field(FormatReader *reader, const char *key, JsonbValue *value)
+{
+	return add_field(reader, field_read(&reader->fields, key, value), false);
+}
+
+/* A file must have the columns that the user names, but need not have a preset's. */
+static Field *
+optional_field(FormatReader *reader, const char *key, bool by_own_name)
+{
+	JsonbValue *value = optional_setting(reader, key, by_own_name);
+
+	if (value == NULL)
+		return NULL;
+	return add_field(reader, field_read(&reader->fields, key, value), !is_own(reader, key));
+}
+
+static Field *
+read_id(FormatReader *reader, const char *key, bool by_own_name)
+{
+	char *pattern = string_setting(reader, psprintf("%s_pattern", key));
+	JsonbValue *value = optional_setting(reader, key, by_own_name);
+	Field *field;
+
+	if (value == NULL)
+		return NULL;
+	field = field_read(&reader->fields, key, value);
 	if (pattern)
-	{
-		/* Compiling it shows a mistake now. */
-		field->pattern = cstring_to_text(pattern);
-		DirectFunctionCall2Coll(textregexeq, C_COLLATION_OID, CStringGetTextDatum(""),
-								PointerGetDatum(field->pattern));
-	}
-}
-
-static void
-read_amount(Format *format, JsonbValue *value)
-{
-	if (!is_object(value))
-	{
-		read_columns(format, &format->amount, "amount", value);
-		return;
-	}
-
-	check_keys(value->val.binary.data, "\"amount\"", KEYS("column", "flag", "credit", "debit"));
-	if (!member(value, "column") && !member(value, "flag"))
-	{
-		read_columns(format, &format->credit, "credit", member(value, "credit"));
-		read_columns(format, &format->debit, "debit", member(value, "debit"));
-		return;
-	}
-
-	read_columns(format, &format->amount, "amount", member(value, "column"));
-	format->credit_flag = as_utf8(member(value, "credit"), "credit");
-	format->debit_flag = as_utf8(member(value, "debit"), "debit");
-	if (member(value, "flag") || format->credit_flag || format->debit_flag)
-	{
-		read_columns(format, &format->flag, "flag", member(value, "flag"));
-		if (!format->credit_flag || !format->debit_flag ||
-			span_is(span_of_string(format->credit_flag), format->debit_flag))
-			refuse("flag", "joined by two different values for \"credit\" and \"debit\"");
-	}
+		field = field_with_pattern(field, pattern);
+	field_mark_as_id(field);
+	return add_field(reader, field, !is_own(reader, key));
 }
 
 static List *
-add_rule(List *rules, const char *pattern, EntryKind kind)
+read_strings(FormatReader *reader, const char *key, JsonbValue *value)
 {
-	KindRule *rule = palloc(sizeof(KindRule));
+	List *strings = NIL;
+	ListCell *item;
 
-	*rule = (KindRule){pattern, kind};
-	return lappend(rules, rule);
+	foreach (item, json_elements(value))
+		strings = lappend(strings, field_read_string(&reader->fields, key, lfirst(item)));
+	return strings;
 }
 
-static EntryKind
-kind_named(const char *name, const char *key)
+/* Reads {"column": ..., "equals": ...}.  The caller checks the object's keys. */
+static RowFilter *
+read_filter(FormatReader *reader, const char *key, JsonbValue *object)
 {
-	for (int kind = 0; kind <= ENTRY_SKIP; kind++)
-		if (pg_strcasecmp(name, entry_kind_names[kind]) == 0)
-			return kind;
-	refuse(key,
-		   psprintf("given the kinds payment, refund, return, other, by_sign or skip, not \"%s\"",
-					name));
+	RowFilter *filter = palloc(sizeof(RowFilter));
+
+	if (!json_is_object(object) || json_elements(json_member(object, "equals")) == NIL)
+		description_refuse(reader->description, key, "{\"column\": COLUMN, \"equals\": VALUE}");
+	filter->field = field_read_object(&reader->fields, key, object, true);
+	filter->values = read_strings(reader, "equals", json_member(object, "equals"));
+	return filter;
 }
 
-/* Without a map, the cells hold the kinds' own names. */
-static List *
-read_kind_rules(JsonbValue *map)
-{
-	List *rules = NIL;
-	ListCell *cell;
-
-	if (map == NULL)
-	{
-		for (int kind = 0; kind < STORED_KINDS; kind++)
-			rules = add_rule(rules, entry_kind_names[kind], kind);
-		return add_rule(rules, "", ENTRY_BY_SIGN);
-	}
-
-	foreach (cell, elements(map))
-	{
-		List *pair = elements(lfirst(cell));
-
-		if (list_length(pair) != 2)
-			refuse("map", "a list of [pattern, kind] pairs");
-		rules = add_rule(rules, as_utf8(linitial(pair), "map"),
-						 kind_named(as_string(lsecond(pair), "map"), "map"));
-	}
-	return rules;
-}
-
-static KindMap *
-read_kind_map(Format *format, JsonbValue *value)
-{
-	KindMap *map = palloc0(sizeof(KindMap));
-	JsonbValue *rules = is_object(value) ? member(value, "map") : NULL;
-
-	if (rules)
-	{
-		check_keys(value->val.binary.data, "\"kind\"", KEYS("column", "map"));
-		read_columns(format, &map->field, "kind", member(value, "column"));
-	}
-	else
-		read_field(format, &map->field, "kind", value);
-
-	if (map->field.constant)
-		map->rules = add_rule(NIL, "%", kind_named(map->field.constant, "kind"));
-	else
-		map->rules = read_kind_rules(rules);
-	return map;
-}
-
-/* A preset's last map is for the column that all of the provider's layouts have. */
 static void
-read_kinds(Format *format, const Layers *layers)
+read_only(FormatReader *reader, JsonbValue *value)
 {
-	List *maps = elements(column_setting(layers, "kind"));
-	ListCell *cell;
+	if (json_is_object(value))
+		description_check_keys(value, "\"only\"",
+							   KEYS(FIELD_SOURCE_KEYS, FIELD_EDIT_KEYS, "equals"));
+	reader->format->only = read_filter(reader, "only", value);
+	add_field(reader, reader->format->only->field, false);
+}
 
-	if (is_absent(format, layers, "kind"))
+static void
+add_kind_maps(FormatReader *reader, JsonbValue *value, bool all_required, bool last_required)
+{
+	List *maps = kind_maps_read(&reader->fields, value);
+	ListCell *item;
+
+	foreach (item, maps)
+	{
+		KindMap *map = lfirst(item);
+
+		add_field(reader, map->field, !all_required && !(last_required && map == llast(maps)));
+	}
+	reader->format->kind_maps = list_concat(reader->format->kind_maps, maps);
+}
+
+/*
+ * The user's rules come before the preset's.  A preset's last map is for the
+ * column that all of the provider's layouts have.
+ */
+static void
+read_kinds(FormatReader *reader)
+{
+	JsonbValue *presets = json_member(reader->description->preset, "kind");
+
+	if (is_own(reader, "kind"))
+	{
+		add_kind_maps(reader, setting(reader, "kind"), true, true);
+		if (setting(reader, "kind"))
+			add_kind_maps(reader, presets, false, false);
+	}
+	else
+		add_kind_maps(reader, optional_setting(reader, "kind", reader->is_table), false,
+					  presets != NULL);
+}
+
+static void
+read_common(FormatReader *reader)
+{
+	static const Overlap overlaps[] = {OVERLAP_MERGE, OVERLAP_KEEP};
+	Format *format = reader->format;
+	char *timezone = string_setting(reader, "timezone");
+	int overlap = choice_setting(reader, "overlap", KEYS("merge", "keep"));
+	ListCell *item;
+
+	format->overlap = overlap < 0 ? OVERLAP_REFUSE : overlaps[overlap];
+	format->negate = description_boolean(reader->description, setting(reader, "negate"), "negate");
+	if (timezone && (format->timezone = time_zone_find(timezone)) == NULL)
+		description_refuse(reader->description, "timezone",
+						   "a name from pg_timezone_names, such as Asia/Seoul");
+	format->encoding = string_setting(reader, "encoding");
+	if (format->encoding)
+		decoder_check_encoding(format->encoding);
+
+	format->item_id = read_id(reader, "item_id", reader->is_table);
+	format->partner_reference = read_id(reader, "partner_reference", reader->is_table);
+	format->payout_id = read_id(reader, "payout_id", reader->is_built_in);
+	format->text = optional_field(reader, "description", reader->is_built_in);
+	read_kinds(reader);
+	if (setting(reader, "only"))
+		read_only(reader, setting(reader, "only"));
+	foreach (item, json_elements(setting(reader, "row_key")))
+		format->row_key = lappend(format->row_key, required_field(reader, "row_key", lfirst(item)));
+}
+
+static void
+read_flags(FormatReader *reader, MoneyField *money, JsonbValue *object)
+{
+	ListCell *item;
+
+	money->flag = field_read(&reader->fields, "flag", json_member(object, "flag"));
+	money->credit_flags = read_strings(reader, "credit", json_member(object, "credit"));
+	money->debit_flags = read_strings(reader, "debit", json_member(object, "debit"));
+
+	foreach (item, money->credit_flags)
+		if (is_one_of(span_of_string(lfirst(item)), money->debit_flags))
+			money->debit_flags = NIL;
+	if (money->credit_flags == NIL || money->debit_flags == NIL)
+		description_refuse(reader->description, "flag",
+						   "joined by different values for \"credit\" and \"debit\"");
+}
+
+static void
+read_money_object(FormatReader *reader, MoneyField *money, const char *key, JsonbValue *object)
+{
+	FieldReader *fields = &reader->fields;
+	char *where = psprintf("\"%s\"", key);
+	bool has_sides = json_member(object, "credit") || json_member(object, "debit");
+	bool has_flag = json_member(object, "flag") || (has_sides && json_member(object, "column"));
+	ListCell *item;
+
+	if (json_member(object, "sum"))
+	{
+		description_check_keys(object, where, KEYS("sum", "negate"));
+		foreach (item, json_elements(json_member(object, "sum")))
+			money->terms = lappend(money->terms, field_read(fields, key, lfirst(item)));
+		if (money->terms == NIL)
+			description_refuse(reader->description, "sum", "a list of columns");
+	}
+	else if (has_sides && !has_flag)
+	{
+		description_check_keys(object, where, KEYS("credit", "debit", "negate"));
+		money->terms = list_make1(field_read(fields, "credit", json_member(object, "credit")));
+		money->debit = field_read(fields, "debit", json_member(object, "debit"));
+	}
+	else
+	{
+		description_check_keys(object, where,
+							   KEYS(FIELD_SOURCE_KEYS, FIELD_EDIT_KEYS, "for", "sum", "flag",
+									"credit", "debit", "negate"));
+		money->terms = list_make1(field_read_object(fields, key, object, true));
+		if (has_flag)
+			read_flags(reader, money, object);
+	}
+	money->negate =
+		description_boolean(reader->description, json_member(object, "negate"), "negate");
+}
+
+static MoneyField *
+read_money(FormatReader *reader, const char *key, JsonbValue *value, bool optional)
+{
+	MoneyField *money;
+	ListCell *item;
+
+	if (value == NULL)
+		return NULL;
+	money = palloc0(sizeof(MoneyField));
+	if (json_is_object(value))
+		read_money_object(reader, money, key, value);
+	else
+		money->terms = list_make1(field_read(&reader->fields, key, value));
+
+	foreach (item, money->terms)
+		add_field(reader, lfirst(item), optional);
+	if (money->debit)
+		add_field(reader, money->debit, optional);
+	if (money->flag)
+		add_field(reader, money->flag, optional);
+	return money;
+}
+
+static MoneyField *
+read_optional_money(FormatReader *reader, const char *key)
+{
+	return read_money(reader, key, optional_setting(reader, key, reader->is_built_in),
+					  !is_own(reader, key));
+}
+
+/* A preset's value that builds on its amount, currency or rows is void if the user changes those.
+ */
+static JsonbValue *
+dependent_setting(const FormatReader *reader, const char *key, const char *const *depends_on)
+{
+	for (int i = 0; depends_on[i]; i++)
+		if (is_own(reader, depends_on[i]) && !is_own(reader, key))
+			return NULL;
+	return setting(reader, key);
+}
+
+static void
+read_original(FormatReader *reader)
+{
+	Format *format = reader->format;
+	JsonbValue *value = dependent_setting(reader, "original", KEYS("amount", "currency"));
+	bool optional = !is_own(reader, "original");
+
+	if (value == NULL)
 		return;
-	foreach (cell, maps)
-	{
-		KindMap *map = read_kind_map(format, lfirst(cell));
+	if (!json_is_object(value))
+		description_refuse(reader->description, "original",
+						   "{\"amount\": COLUMN, \"currency\": COLUMN}");
+	description_check_keys(value, "\"original\"", KEYS("amount", "currency"));
+	format->original_amount = field_read(&reader->fields, "amount", json_member(value, "amount"));
+	format->original_currency =
+		field_read(&reader->fields, "currency", json_member(value, "currency"));
+	add_field(reader, format->original_amount, optional);
+	add_field(reader, format->original_currency, optional);
+}
 
-		map->field.optional =
-			!has_key(layers->own, "kind") && (!setting(layers, "kind") || lnext(maps, cell));
-		format->kind_maps = lappend(format->kind_maps, map);
+static void
+check_constant_currency(const FormatReader *reader, const Field *field)
+{
+	char code[CURRENCY_SIZE];
+
+	if (field && field->source == FIELD_CONSTANT && !currency_parse(field->text, code))
+		description_refuse(reader->description, field->key,
+						   "given a code such as EUR as its value");
+}
+
+static void
+read_number_style(FormatReader *reader)
+{
+	static const char marks[] = {'.', ','};
+	static const SignSource signs[] = {SIGN_BY_KIND, SIGN_AS_WRITTEN};
+	Format *format = reader->format;
+	JsonbValue *implied = setting(reader, "implied_decimals");
+	int mark = choice_setting(reader, "decimal_mark", KEYS(".", ","));
+	int sign = choice_setting(reader, "sign", KEYS("by_kind", "as_written"));
+
+	if (mark >= 0)
+		format->decimal_mark = marks[mark];
+	if (sign >= 0)
+		format->sign = signs[sign];
+	if (format->sign == SIGN_BY_KIND && format->amount->debit)
+		description_refuse(reader->description, "sign",
+						   "left out where credits and debits have their own columns");
+
+	if (implied == NULL || implied->type == jbvNumeric)
+		format->implied_decimals = description_integer(reader->description, implied,
+													   "implied_decimals", 0, MAX_IMPLIED_DECIMALS);
+	else if (strcmp(string_setting(reader, "implied_decimals"), "currency") == 0)
+		format->implied_decimals = DECIMALS_BY_CURRENCY;
+	else
+		description_refuse(reader->description, "implied_decimals", "a number or \"currency\"");
+}
+
+static void
+read_table_values(FormatReader *reader)
+{
+	Format *format = reader->format;
+	char *date_format = string_setting(reader, "date_format");
+	JsonbValue *group = dependent_setting(reader, "payout_group", KEYS("payout_id"));
+
+	format->amount = read_money(reader, "amount", setting_or_column(reader, "amount"), false);
+	format->currency = required_field(reader, "currency", setting_or_column(reader, "currency"));
+	format->booked_on = required_field(reader, "booked_on", setting_or_column(reader, "booked_on"));
+	read_original(reader);
+	format->fee = read_optional_money(reader, "fee");
+	format->net = read_optional_money(reader, "net");
+	format->net_currency = optional_field(reader, "net_currency", reader->is_built_in);
+	check_constant_currency(reader, format->currency);
+	check_constant_currency(reader, format->net_currency);
+	read_number_style(reader);
+
+	if (group)
+		format->payout_group = optional_field(reader, "payout_group", false);
+	if (date_format && (format->date_order = date_format_order(date_format)) == ORDER_UNKNOWN)
+		description_refuse(reader->description, "date_format",
+						   "a pattern such as DD.MM.YYYY, MM/DD/YY or YYYYMMDD, or unix or serial");
+
+	/* Under our own names, having neither id is likely a slip, and "partner" is ours too. */
+	if (reader->is_built_in)
+	{
+		format->needs_id_column =
+			!is_own(reader, "item_id") && !is_own(reader, "partner_reference");
+		format->partner = optional_field(reader, "partner", true);
 	}
 }
 
-static void
-read_only(Format *format, JsonbValue *value)
+static Field *
+read_figure(FormatReader *reader, JsonbValue *line, const char *key)
 {
-	ListCell *cell;
+	JsonbValue *value = json_member(line, key);
 
-	if (!is_object(value) || elements(member(value, "equals")) == NIL)
-		refuse("only", "{\"column\": COLUMN, \"equals\": VALUE}");
-	check_keys(value->val.binary.data, "\"only\"", KEYS("column", "equals"));
-	read_columns(format, &format->only, "only", member(value, "column"));
-	foreach (cell, elements(member(value, "equals")))
-		format->only_values = lappend(format->only_values, as_utf8(lfirst(cell), "equals"));
+	return value ? field_read(&reader->fields, key, value) : NULL;
+}
+
+static TotalsLine *
+read_totals_line(FormatReader *reader, JsonbValue *value)
+{
+	TotalsLine *line = palloc(sizeof(TotalsLine));
+
+	line->filter = read_filter(reader, "totals", value);
+	description_check_keys(value, "\"totals\"",
+						   KEYS("column", "equals", "currency", "credits", "debits", "count"));
+	line->currency = read_figure(reader, value, "currency");
+	line->credits = read_figure(reader, value, "credits");
+	line->debits = read_figure(reader, value, "debits");
+	line->count = read_figure(reader, value, "count");
+	return line;
 }
 
 static void
-read_dialect(Format *format, const Layers *layers)
+read_trailer(FormatReader *reader, JsonbValue *value)
 {
-	JsonbValue *header = setting(layers, "header");
-	char *delimiter = string_setting(layers, "delimiter");
+	Format *format = reader->format;
 
-	if (header && header->type == jbvNumeric)
-		format->header_line = as_integer(header, "header", 1, 1000000);
-	else if (header)
-		format->headless = !as_boolean(header, "header");
+	format->trailer = read_filter(reader, "trailer", value);
+	description_check_keys(value, "\"trailer\"", KEYS("column", "equals", "after"));
+	if (json_member(value, "after"))
+	{
+		format->trailer_after = palloc(sizeof(RowFilter));
+		format->trailer_after->field = format->trailer->field;
+		format->trailer_after->values = read_strings(reader, "after", json_member(value, "after"));
+	}
+}
+
+/* These lines do not follow the header, so their columns are numbers, and are placed at once. */
+static void
+read_control_lines(FormatReader *reader)
+{
+	Format *format = reader->format;
+	JsonbValue *totals = dependent_setting(reader, "totals", KEYS("amount", "currency", "only"));
+	ListCell *item;
+
+	reader->fields.columns = NIL;
+	foreach (item, json_elements(totals))
+		format->totals_lines =
+			lappend(format->totals_lines, read_totals_line(reader, lfirst(item)));
+	if (setting(reader, "trailer"))
+		read_trailer(reader, setting(reader, "trailer"));
+
+	foreach (item, reader->fields.columns)
+	{
+		Field *column = lfirst(item);
+
+		if (column->name)
+			description_refuse(reader->description, column->key, "given a column's number");
+		column->position = column->number - 1;
+	}
+}
+
+static char
+read_delimiter(const FormatReader *reader)
+{
+	const char *delimiter = string_setting(reader, "delimiter");
 
 	if (delimiter == NULL)
-		return;
+		return '\0';
 	if (strcmp(delimiter, "tab") == 0 || strcmp(delimiter, "\\t") == 0)
-		delimiter = "\t";
+		return '\t';
 	if (strlen(delimiter) != 1 || IS_HIGHBIT_SET(*delimiter) || strchr("\"\r\n", *delimiter))
-		refuse("delimiter", "one ASCII character other than a quote or a line end");
-	format->delimiter = *delimiter;
-}
-
-/* Under our own column names, having neither id is more likely a slip, and "partner" is ours too.
- */
-static void
-expect_built_in_columns(Format *format)
-{
-	format->needs_id_column = format->item_id.optional && format->partner_reference.optional;
-	read_columns(format, &format->partner, "partner", json_string("partner"));
-	format->partner.optional = true;
+		description_refuse(reader->description, "delimiter",
+						   "one ASCII character other than a quote or a line end");
+	return *delimiter;
 }
 
 static void
-read_csv_values(Format *format, const Layers *layers)
+read_table_shape(FormatReader *reader)
 {
-	JsonbValue *implied = setting(layers, "implied_decimals");
-	char *date_format = string_setting(layers, "date_format");
+	Format *format = reader->format;
+	JsonbValue *header = setting(reader, "header");
+	JsonbValue *cells = setting(reader, "cells");
 
-	read_amount(format, column_setting(layers, "amount"));
-	read_field(format, &format->currency, "currency", column_setting(layers, "currency"));
-	read_field(format, &format->booked_on, "booked_on", column_setting(layers, "booked_on"));
-	if (format->currency.constant && !is_currency_code(span_of_string(format->currency.constant)))
-		refuse("currency", "given a code such as EUR as its value");
-	read_kinds(format, layers);
-	if (setting(layers, "only"))
-		read_only(format, setting(layers, "only"));
+	format->sheets = read_strings(reader, "sheet", setting(reader, "sheet"));
+	format->delimiter = read_delimiter(reader);
+	if (header && header->type == jbvNumeric)
+		format->header_line =
+			description_integer(reader->description, header, "header", 1, MAX_HEADER_LINE);
+	else if (header)
+		format->headless = !description_boolean(reader->description, header, "header");
+	reader->fields.headless = format->headless;
 
-	format->decimal_mark = "\0.,"[one_of_two(layers, "decimal_mark", ".", ",")];
-	if (implied)
-		format->implied_decimals = as_integer(implied, "implied_decimals", 0, MAX_IMPLIED_DECIMALS);
-	if (date_format && (format->date_order = date_format_order(date_format)) == ORDER_UNKNOWN)
-		refuse("date_format",
-			   "a pattern such as DD.MM.YYYY, MM/DD/YY or YYYYMMDD, or unix or serial");
-
-	if (!setting(layers, "amount") && !setting(layers, "currency") && !setting(layers, "booked_on"))
-		expect_built_in_columns(format);
+	if (cells && !json_is_object(cells))
+		description_refuse(reader->description, "cells",
+						   "an object with \"pattern\", \"replace\" or \"map\"");
+	if (cells)
+	{
+		description_check_keys(cells, "\"cells\"", KEYS(FIELD_EDIT_KEYS));
+		reader->fields.cell_edits = field_read_edits(&reader->fields, cells, true);
+	}
+	reader->is_built_in =
+		!setting(reader, "amount") && !setting(reader, "currency") && !setting(reader, "booked_on");
 }
 
-/* Only a name will do: PostgreSQL would read an offset such as "+09" as west of Greenwich. */
-static pg_tz *
-read_timezone(const char *name)
-{
-	pg_tz *zone = strchr(name, '/') || span_is(span_of_string(name), "UTC") ? pg_tzset(name) : NULL;
-
-	if (zone == NULL)
-		refuse("timezone", "UTC or a name such as Asia/Seoul");
-	return zone;
-}
-
-static void
-read_common(Format *format, const Layers *layers)
-{
-	char *timezone = string_setting(layers, "timezone");
-
-	format->overlap = one_of_two(layers, "overlap", "merge", "keep");
-	format->negate = as_boolean(setting(layers, "negate"), "negate");
-	format->timezone = timezone ? read_timezone(timezone) : NULL;
-	format->encoding = string_setting(layers, "encoding");
-	if (format->encoding)
-		decoder_open(NULL, format->encoding);
-	read_id(format, &format->item_id, layers, "item_id");
-	read_id(format, &format->partner_reference, layers, "partner_reference");
-}
-
+/* NULL if there is none of that name. */
 static Jsonb *
 find_preset(const char *name)
 {
@@ -493,56 +512,124 @@ find_preset(const char *name)
 		"SELECT format FROM batchrecon.ledger_presets WHERE name = $1", {TEXTOID}, .stable = true};
 	Rows rows = owner_query(&query, VALUES(string_value(name)));
 
-	if (rows.count == 0)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("preset \"%s\" is not known", name),
-				errhint("batchrecon.ledger_presets lists them."));
-	return DatumGetJsonbP(row_at(rows, 0)->value);
+	return rows.count > 0 ? DatumGetJsonbP(row_at(rows, 0)->value) : NULL;
+}
+
+List *
+format_preset_names(void)
+{
+	static OwnerQuery query = {"SELECT name FROM batchrecon.ledger_presets", .stable = true};
+	Rows rows = owner_query(&query, 0, NULL);
+	List *names = NIL;
+
+	for (int i = 0; i < (int) rows.count; i++)
+		names = lappend(names, value_string(*row_at(rows, i)));
+	return names;
 }
 
 /* One that only adjusts, such as {"overlap": "merge"}, goes on top of the partner's own. */
 static Jsonb *
 choose_description(Jsonb *given, Jsonb *partners_own)
 {
-	if (given && !JB_ROOT_IS_OBJECT(given))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("a ledger format must be a JSON object"),
-				errhint("A preset is named as in {\"preset\": \"stripe\"}."));
+	JsonbValue *keys = json_root(given);
+
 	if (given == NULL)
 		return partners_own;
-	if (partners_own == NULL || has_key(given, "preset") || has_key(given, "amount"))
+	if (partners_own == NULL || !json_is_object(keys) || json_has_member(keys, "preset") ||
+		json_has_member(keys, "amount"))
 		return given;
 	return DatumGetJsonbP(
 		DirectFunctionCall2(jsonb_concat, JsonbPGetDatum(partners_own), JsonbPGetDatum(given)));
+}
+
+static Format *
+read_format(Description description, Jsonb *own)
+{
+	Format *format = palloc0(sizeof(Format));
+	FormatReader reader = {.format = format, .fields = {description}, .description = &description};
+
+	format->description = own;
+	format->syntax = syntax_named(string_setting(&reader, "syntax"));
+	reader.is_table = format->syntax->columns == NULL;
+	if (!reader.is_table)
+	{
+		description_check_keys(description.own,
+							   psprintf("a ledger format for %s", format->syntax->name),
+							   KEYS(COMMON_KEYS));
+		read_common(&reader);
+		format->columns = reader.fields.columns;
+		syntax_place_columns(format->syntax, format->columns);
+		kind_maps_place(format->kind_maps);
+		return format;
+	}
+
+	description_check_keys(description.own, "a ledger format", KEYS(COMMON_KEYS, TABLE_KEYS));
+	read_table_shape(&reader);
+	read_common(&reader);
+	read_table_values(&reader);
+	format->columns = reader.fields.columns;
+	read_control_lines(&reader);
+	return format;
 }
 
 /* Either may be NULL; with neither, it is the built-in CSV. */
 Format *
 format_read(Jsonb *given, Jsonb *partners_own)
 {
-	Format *format = palloc0(sizeof(Format));
-	Layers layers = {choose_description(given, partners_own)};
+	Jsonb *own = choose_description(given, partners_own);
+	Description description = description_open("a ledger format", own);
 
-	format->description = layers.own;
-	if (setting(&layers, "preset"))
-		layers.preset = find_preset(string_setting(&layers, "preset"));
-	format->camt053 = one_of_two(&layers, "syntax", "csv", "camt053") == 2;
-	if (layers.own && format->camt053)
-		check_keys(&layers.own->root, "a ledger format for camt.053", KEYS(COMMON_KEYS));
-	else if (layers.own)
-		check_keys(&layers.own->root, "a ledger format", KEYS(COMMON_KEYS, CSV_KEYS));
+	description_load_preset(&description, find_preset, "batchrecon.ledger_presets");
+	return read_format(description, own);
+}
 
-	read_dialect(format, &layers);
-	read_common(format, &layers);
-	if (format->camt053)
-		camt_place_fields(format);
-	else
-		read_csv_values(format, &layers);
-	return format;
+Format *
+format_of_preset(const char *name)
+{
+	Description description = description_open("a ledger format", NULL);
+
+	description.preset = json_root(find_preset(name));
+	return read_format(description, NULL);
 }
 
 SQL_FUNCTION(batchrecon_check_ledger_format)
 {
 	format_read(PG_GETARG_JSONB_P(0), NULL);
 	PG_RETURN_VOID();
+}
+
+/* Is the text one of these strings, in any ASCII case? */
+bool
+is_one_of(Span text, List *words)
+{
+	ListCell *item;
+
+	foreach (item, words)
+		if (span_is(text, lfirst(item)))
+			return true;
+	return false;
+}
+
+/* No filter takes every row. */
+bool
+row_filter_takes(const RowFilter *filter, const FieldInput *input)
+{
+	return filter == NULL || is_one_of(field_text(filter->field, input), filter->values);
+}
+
+/*
+ * What stands for a row under "row_key".  Its kind, amount and currency count
+ * too, so that a row which changed in one of them is never dropped as known.
+ */
+Fingerprint
+row_key_fingerprint(const Format *format, const FieldInput *input, const Entry *entry)
+{
+	Fingerprint fingerprint = NO_FINGERPRINT;
+	ListCell *item;
+
+	foreach (item, format->row_key)
+		fingerprint = fingerprint_add(fingerprint, field_text(lfirst(item), input));
+	fingerprint = fingerprint_add(fingerprint, span_of_string(entry_kind_names[entry->kind]));
+	fingerprint = fingerprint_add(fingerprint, span_of_string(numeric_normalize(entry->amount)));
+	return fingerprint_add(fingerprint, span_of_string(entry->currency));
 }

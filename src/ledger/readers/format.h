@@ -5,48 +5,14 @@
 #ifndef BATCHRECON_LEDGER_FORMAT_H
 #define BATCHRECON_LEDGER_FORMAT_H
 
-#include "nodes/pg_list.h"
 #include "pgtime.h"
-#include "utils/jsonb.h"
 
+#include "ledger/readers/kind_rules.h"
+#include "ledger/readers/syntax.h"
 #include "ledger/values/date.h"
-#include "ledger/entry.h"
 
-#define MAX_CHOICES 16
-
-/* A column by name or by number.  Like all text that is compared with a file's, it is UTF-8. */
-typedef struct ColumnName
-{
-	const char *name; /* or NULL */
-	int number;		  /* from 1 */
-} ColumnName;
-
-/* Where a value comes from: the first of some columns that is not empty, or a constant. */
-typedef struct Field
-{
-	const char *key;
-	ColumnName choices[MAX_CHOICES];
-	int nchoices;
-	const char *constant;
-	bool optional; /* a file may have none of its columns */
-	text *pattern; /* that cuts an id out of a cell */
-
-	/* The choices that the file in hand has, from 0.  Its reader sets them. */
-	int positions[MAX_CHOICES];
-	int npositions;
-} Field;
-
-typedef struct KindRule
-{
-	const char *pattern; /* as for LIKE */
-	EntryKind kind;
-} KindRule;
-
-typedef struct KindMap
-{
-	Field field;
-	List *rules;
-} KindMap;
+/* For implied_decimals: as many as ISO 4217 gives the row's currency. */
+#define DECIMALS_BY_CURRENCY (-1)
 
 typedef enum Overlap
 {
@@ -55,40 +21,95 @@ typedef enum Overlap
 	OVERLAP_KEEP
 } Overlap;
 
+typedef enum SignSource
+{
+	SIGN_UNSTATED, /* as written, but a file that seems to have no signs is refused */
+	SIGN_AS_WRITTEN,
+	SIGN_BY_KIND
+} SignSource;
+
+/* Picks the rows in which a field has one of some values. */
+typedef struct RowFilter
+{
+	Field *field;
+	List *values; /* of strings */
+} RowFilter;
+
+/* Where a table has a sum of money: the terms, less the debit. */
+typedef struct MoneyField
+{
+	List *terms;  /* of Field */
+	Field *debit; /* or NULL */
+	Field *flag;  /* that says whether the terms are a credit or a debit; or NULL */
+	List *credit_flags;
+	List *debit_flags;
+	bool negate;
+} MoneyField;
+
+/* A line on which a file states totals of the rows above it.  A field that it lacks is NULL. */
+typedef struct TotalsLine
+{
+	RowFilter *filter;
+	Field *currency;
+	Field *credits;
+	Field *debits;
+	Field *count;
+} TotalsLine;
+
+/* What a description does not have is NULL. */
 typedef struct Format
 {
 	Jsonb *description; /* without its preset spelled out */
-	bool camt053;
+	const Syntax *syntax;
 	const char *encoding; /* NULL for UTF-8 */
 	Overlap overlap;
 	bool negate;
-	Field item_id;
-	Field partner_reference;
 	pg_tz *timezone; /* of times that have no offset; NULL to take their day as written */
+	RowFilter *only;
+	List *kind_maps;
+	Field *item_id;
+	Field *partner_reference;
+	Field *payout_id;
+	Field *text; /* for the column "description" */
+	List *row_key;
 
-	/* The rest is for CSV.  What is zero, the file has to show. */
-	List *fields; /* every Field that names a column */
-	bool needs_id_column;
-	Field partner;
+	List *fields;  /* all that a row has, without their parts */
+	List *columns; /* every part of those that is a column */
+
+	/* The rest is for tables: CSV and XLSX.  What is zero, the file has to show. */
+	List *sheets; /* their names, in UTF-8, or their numbers as text */
 	char delimiter;
 	bool headless;
 	int header_line;
-	Field only;
-	List *only_values;
-	Field amount; /* or credit and debit */
-	Field credit;
-	Field debit;
-	Field flag;
-	const char *credit_flag;
-	const char *debit_flag;
+	bool needs_id_column;
+	Field *partner;
+
+	MoneyField *amount;
+	Field *currency;
+	Field *original_amount;
+	Field *original_currency;
+	MoneyField *fee;
+	MoneyField *net;
+	Field *net_currency;
+	SignSource sign;
 	char decimal_mark;
 	int implied_decimals;
-	Field currency;
-	Field booked_on;
+
+	Field *booked_on;
 	PartOrder date_order;
-	List *kind_maps;
+	Field *payout_group;
+	List *totals_lines;
+	RowFilter *trailer;		  /* the line that ends a whole file */
+	RowFilter *trailer_after; /* if set, only a file with such a line has a trailer */
 } Format;
 
 extern Format *format_read(Jsonb *given, Jsonb *partners_own);
+extern List *format_preset_names(void);
+extern Format *format_of_preset(const char *name);
+
+extern bool row_filter_takes(const RowFilter *filter, const FieldInput *input);
+extern bool is_one_of(Span text, List *words);
+extern Fingerprint row_key_fingerprint(const Format *format, const FieldInput *input,
+									   const Entry *entry);
 
 #endif

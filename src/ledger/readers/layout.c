@@ -1,6 +1,6 @@
 /*
  * layout.c
- *	  Finds a CSV file's delimiter and header, and the columns that a format names.
+ *	  Finds a table's delimiter and header, and the columns that a format names.
  *
  * The header is the first record, under any delimiter, that has the columns
  * which the format needs.  So nothing is guessed from how often a character occurs.
@@ -17,86 +17,6 @@
 #define MAX_TITLE_BYTES (256 * 1024)
 #define MAX_NAME_BYTES 500
 #define USUAL_DELIMITERS ",;\t|"
-
-/* The best that has been found, under all delimiters tried. */
-typedef struct Search
-{
-	const Source *source;
-	Format *format;
-	int skipped_lines; /* a sep= line */
-	char delimiter;
-	int line;
-	int score;
-	const char *missing; /* what that line lacks for a header; NULL if nothing */
-} Search;
-
-/* Files that are passed off as CSV, by their first bytes. */
-static const struct
-{
-	const char *start;
-	const char *what;
-	const char *hint;
-} signatures[] = {
-	{"PK\x03\x04", "a workbook or a ZIP archive", "Save the sheet as CSV, or unpack the archive."},
-	{"\xD0\xCF\x11\xE0", "a workbook", "Save the sheet as CSV."},
-	{"%PDF-", "a PDF", "Ask the partner for CSV or camt.053."},
-	{"\x1F\x8B", "compressed with gzip", "Unpack it first."},
-	{"<?xml", "XML", "For a bank statement, use the format {\"preset\": \"camt053\"}."},
-	{"<Document", "XML", "For a bank statement, use the format {\"preset\": \"camt053\"}."},
-	{"<!DOCTYPE", "a web page", "The download may have failed."},
-	{"<html", "a web page", "The download may have failed."},
-};
-
-static void
-check_signature(const Source *source, const Format *format)
-{
-	char buffer[32];
-	Span start = {buffer, source_read(source, 0, buffer, sizeof(buffer))};
-
-	if (!format->encoding && (take(&start, "\xFF\xFE") || take(&start, "\xFE\xFF")))
-		ereport(ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
-				errmsg("the file is UTF-16 text, not UTF-8"),
-				errhint("Add \"encoding\": \"UTF-16\" to the format."));
-
-	take(&start, BYTE_ORDER_MARK);
-	skip_blanks(&start);
-	for (int i = 0; i < lengthof(signatures); i++)
-		if (take(&start, signatures[i].start))
-			ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
-					errmsg("the file is %s, not CSV", signatures[i].what),
-					errhint("%s", signatures[i].hint));
-}
-
-CsvReader *
-layout_open(const Source *source, const Format *format, char delimiter)
-{
-	return csv_open(delimiter, decoder_read, decoder_open(source, format->encoding));
-}
-
-static void
-refuse_size(const CsvReader *csv, const char *what, int limit, const char *unit)
-{
-	ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-			errmsg("line %d: a %s may have at most %d %s", csv->line, what, limit, unit));
-}
-
-/* False at the end; raises if the file cannot be read on. */
-bool
-layout_next(CsvReader *csv)
-{
-	CsvStatus status = csv_next(csv);
-
-	if (status == CSV_OPEN_QUOTE)
-		ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
-				errmsg("line %d: the file is cut off inside a quoted value", csv->line));
-	if (status == CSV_TOO_LONG)
-		refuse_size(csv, "row", CSV_MAX_RECORD_BYTES, "bytes");
-	if (status == CSV_TOO_WIDE)
-		refuse_size(csv, "row", CSV_MAX_COLUMNS, "columns");
-	if (status == CSV_TOO_MANY_LINES)
-		refuse_size(csv, "file", csv->line, "lines");
-	return status == CSV_RECORD;
-}
 
 /* A name without what people vary: case, spacing, and how accents are composed. */
 static char *
@@ -120,233 +40,297 @@ folded(Span name)
 	return result.data;
 }
 
-/* Where the name is in a header; -1 for nowhere.  Says if another column has it too. */
+/* With "is_final", this is the header for sure, and a name that two columns have is an error. */
 static int
-find_name(const char *name, const CsvReader *csv, char **folded_names, bool *twice)
+find_column(const Field *column, const Record *header, char **folded_names, bool is_final)
 {
-	char *wanted = folded(span_of_string(name));
-	int found = -1;
+	char *wanted = folded(span_of_string(column->name));
+	int found = NO_POSITION;
 
-	for (int i = csv->ncells - 1; i >= 0; i--)
-		if (csv->cells[i].length > 0 && strcmp(folded_names[i], wanted) == 0)
-		{
-			*twice |= found >= 0;
-			found = i;
-		}
-	return found;
-}
-
-/* With "final", this is the header for sure, and a name that is ambiguous is an error. */
-static void
-place_field(Field *field, const CsvReader *csv, char **folded_names, bool final)
-{
-	field->npositions = 0;
-	for (int i = 0; i < field->nchoices; i++)
+	for (int i = 0; i < header->ncells; i++)
 	{
-		const ColumnName *column = &field->choices[i];
-		bool twice = false;
-		int position =
-			column->name ? find_name(column->name, csv, folded_names, &twice) : column->number - 1;
-
-		if (twice && final)
+		if (header->cells[i].length == 0 || strcmp(folded_names[i], wanted) != 0)
+			continue;
+		if (found != NO_POSITION && is_final)
 			ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
-					errmsg("line %d: more than one column is named \"%s\"", csv->line,
+					errmsg("line %d: more than one column is named \"%s\"", header->line,
 						   shown(span_of_string(column->name))),
-					errhint("Give \"%s\" in the format as the column's number.", field->key));
-		if (position >= 0 && position < csv->ncells)
-			field->positions[field->npositions++] = position;
+					errhint("Give \"%s\" in the format as the column's number.", column->key));
+		found = i;
 	}
-}
-
-static void
-describe_field(StringInfo list, const Field *field)
-{
-	for (int i = 0; i < field->nchoices; i++)
-	{
-		const ColumnName *column = &field->choices[i];
-
-		appendStringInfoString(list, i > 0 ? " or " : list->len > 0 ? ", " : "");
-		if (column->name)
-			appendStringInfo(list, "\"%s\"", shown(span_of_string(column->name)));
-		else
-			appendStringInfo(list, "column %d", column->number);
-	}
-}
-
-/* Takes the record for the header.  Gives how many fields it has, and lists those that it lacks. */
-static int
-place_fields(Format *format, const CsvReader *csv, bool final, StringInfo missing)
-{
-	char **folded_names = palloc(sizeof(char *) * csv->ncells);
-	int found = 0;
-	ListCell *cell;
-
-	for (int i = 0; i < csv->ncells; i++)
-		folded_names[i] = folded(csv->cells[i]);
-	foreach (cell, format->fields)
-	{
-		Field *field = lfirst(cell);
-
-		place_field(field, csv, folded_names, final);
-		found += field->npositions > 0;
-		if (field->npositions == 0 && !field->optional)
-			describe_field(missing, field);
-	}
-	if (format->needs_id_column &&
-		format->item_id.npositions + format->partner_reference.npositions == 0)
-		describe_field(missing, &format->item_id);
 	return found;
 }
 
-/* Notes the record if it makes a better header than any so far.  True if it lacks nothing. */
+/* Takes the record for the header, and sets the positions of the format's columns. */
+static void
+place_columns(Format *format, const Record *header, bool is_final)
+{
+	char **folded_names = palloc(sizeof(char *) * header->ncells);
+	ListCell *item;
+
+	for (int i = 0; i < header->ncells; i++)
+		folded_names[i] = folded(header->cells[i]);
+	foreach (item, format->columns)
+	{
+		Field *column = lfirst(item);
+
+		if (column->name)
+			column->position = find_column(column, header, folded_names, is_final);
+		else
+			column->position = column->number <= header->ncells ? column->number - 1 : NO_POSITION;
+	}
+}
+
+/* Lists the columns that a field lacks, the first after this separator. */
+static void
+describe_missing(StringInfo list, const Field *field, const char *separator)
+{
+	ListCell *item;
+
+	if (field->source == FIELD_COLUMN && field->name)
+		appendStringInfo(list, "%s\"%s\"", separator, shown(span_of_string(field->name)));
+	else if (field->source == FIELD_COLUMN)
+		appendStringInfo(list, "%scolumn %d", separator, field->number);
+
+	foreach (item, field->parts)
+		if (!field_is_present(lfirst(item)))
+		{
+			describe_missing(list, lfirst(item), separator);
+			separator = field->source == FIELD_FIRST ? " or " : ", ";
+		}
+}
+
+/* Gives how many fields the header has columns for, and lists the needed ones that it lacks. */
+static int
+count_fields(const Format *format, StringInfo missing)
+{
+	int count = 0;
+	ListCell *item;
+
+	foreach (item, format->fields)
+	{
+		const Field *field = lfirst(item);
+
+		if (field_first_position(field) != NO_POSITION)
+			count++;
+		if (!field->optional && !field_is_present(field))
+			describe_missing(missing, field, missing->len > 0 ? ", " : "");
+	}
+	if (format->needs_id_column && format->item_id && !field_is_present(format->item_id) &&
+		!field_is_present(format->partner_reference))
+		describe_missing(missing, format->item_id, missing->len > 0 ? ", " : "");
+	return count;
+}
+
+/*
+ * Notes the record if it makes a better header than any so far.  True if it lacks
+ * nothing.  What the search keeps is put in "memory".
+ */
 static bool
-consider_header(Search *search, const CsvReader *csv)
+consider_header(HeaderSearch *search, const Grid *grid, const Record *record, MemoryContext memory)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "ledger header", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	StringInfo missing = makeStringInfo();
-	int score = place_fields(search->format, csv, false, missing);
-	bool complete = missing->len == 0;
+	int score;
+	bool complete;
 
-	MemoryContextSwitchTo(caller);
+	place_columns(search->format, record, false);
+	score = count_fields(search->format, missing);
+	complete = missing->len == 0;
 	if (complete || (search->missing && score > search->score))
 	{
 		if (score > 0 || complete)
-			search->delimiter = csv->delimiter;
-		search->line = csv->line;
+			search->grid = grid;
+		search->line = record->line;
 		search->score = score;
-		search->missing = complete ? NULL : pstrdup(missing->data);
+		search->missing = complete ? NULL : MemoryContextStrdup(memory, missing->data);
 	}
+	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 	return complete;
 }
 
-static void
-search_header(Search *search, CsvReader *csv)
+static int
+record_bytes(const Record *record)
 {
-	int first_line = Max(search->format->header_line, search->skipped_lines + 1);
-	int records = search->format->header_line ? 1 : MAX_TITLE_RECORDS;
-	int bytes = MAX_TITLE_BYTES;
+	int bytes = record->ncells;
 
-	while (records > 0 && bytes > 0 && csv_next(csv) == CSV_RECORD &&
-		   (search->missing || csv->line < search->line))
-		if (csv->line >= first_line && csv_filled_width(csv) > 0)
-		{
-			records = consider_header(search, csv) ? 0 : records - 1;
-			bytes -= csv->raw.length;
-		}
+	for (int i = 0; i < record->ncells; i++)
+		bytes += record->cells[i].length;
+	return bytes;
+}
+
+static void
+search_header(HeaderSearch *search, const Grid *grid, MemoryContext memory)
+{
+	GridScan scan = grid_begin(grid);
+	const Record *record = scan.record;
+	int first_line = Max(search->format->header_line, search->skipped_lines + 1);
+	int records_left = search->format->header_line ? 1 : MAX_TITLE_RECORDS;
+	int bytes_left = MAX_TITLE_BYTES;
+
+	while (records_left > 0 && bytes_left > 0 && grid_try_next(&scan))
+	{
+		/* Another delimiter gave a header that is no later than this line. */
+		if (search->missing == NULL && record->line >= search->line)
+			return;
+		if (record->line < first_line || record_filled_width(record) == 0)
+			continue;
+		if (consider_header(search, grid, record, memory))
+			return;
+		records_left--;
+		bytes_left -= record_bytes(record);
+	}
 }
 
 /* Without a header, the delimiter is the one that gives most rows all of their columns. */
 static void
-search_delimiter(Search *search, CsvReader *csv)
+search_delimiter(HeaderSearch *search, const Grid *grid)
 {
+	GridScan scan = grid_begin(grid);
 	int needed = 0;
 	int score = 0;
-	ListCell *cell;
+	ListCell *item;
 
-	foreach (cell, search->format->fields)
-		needed = Max(needed, ((Field *) lfirst(cell))->choices[0].number);
-	for (int i = 0; i < MAX_TITLE_RECORDS && csv_next(csv) == CSV_RECORD; i++)
-		score += Min(csv->ncells, needed);
+	foreach (item, search->format->columns)
+		needed = Max(needed, ((Field *) lfirst(item))->number);
+	for (int i = 0; i < MAX_TITLE_RECORDS && grid_try_next(&scan); i++)
+		score += Min(scan.record->ncells, needed);
 	if (score > search->score)
 	{
-		search->delimiter = csv->delimiter;
+		search->grid = grid;
 		search->score = score;
+		search->missing = NULL;
 	}
 }
 
-/* The delimiters to try.  A first line such as sep=; names one. */
-static char *
-delimiters_to_try(Search *search)
+static HeaderSearch
+search_grids(Format *format, List *grids, int skipped_lines)
 {
-	char buffer[CSV_MIN_READ];
-	Decoder *decoder = decoder_open(search->source, search->format->encoding);
+	HeaderSearch search = {format,			grids,		 skipped_lines,
+						   linitial(grids), .score = -1, .missing = ""};
+	MemoryContext scans =
+		AllocSetContextCreate(CurrentMemoryContext, "ledger layout", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scans);
+	ListCell *item;
+
+	foreach (item, grids)
+	{
+		if (format->headless)
+			search_delimiter(&search, lfirst(item));
+		else if (search.missing || search.line > 1)
+			search_header(&search, lfirst(item), caller);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scans);
+	return search;
+}
+
+/* What a first line such as sep=; names; else 0. */
+static char
+stated_delimiter(const Format *format, const Source *source)
+{
+	char buffer[4 * CSV_MIN_READ];
+	Decoder *decoder = decoder_open(source, format->encoding);
 	Span start = {buffer, decoder_read(decoder, buffer, sizeof(buffer))};
 
 	take(&start, "\"");
-	if (take(&start, "sep=") && start.length > 0 && !strchr("\"\r\n", peek(start)))
-		search->skipped_lines = 1;
-	if (search->format->delimiter)
-		return pnstrdup(&search->format->delimiter, 1);
-	return search->skipped_lines ? pnstrdup(start.data, 1) : USUAL_DELIMITERS;
+	if (take(&start, "sep=") && !IS_HIGHBIT_SET(peek(start)) && !strchr("\"\r\n", peek(start)))
+		return peek(start);
+	return '\0';
+}
+
+HeaderSearch
+layout_search_csv(Format *format, const Source *source)
+{
+	char stated = stated_delimiter(format, source);
+	char only[] = {format->delimiter ? format->delimiter : stated, '\0'};
+	List *grids = NIL;
+
+	for (const char *delimiter = only[0] ? only : USUAL_DELIMITERS; *delimiter; delimiter++)
+	{
+		Grid *grid = palloc(sizeof(Grid));
+
+		*grid = (Grid){NULL, source, format->encoding, *delimiter};
+		grids = lappend(grids, grid);
+	}
+	return search_grids(format, grids, stated ? 1 : 0);
+}
+
+HeaderSearch
+layout_search_sheet(Format *format, const Sheet *sheet)
+{
+	Grid *grid = palloc0(sizeof(Grid));
+
+	grid->sheet = sheet;
+	return search_grids(format, list_make1(grid), 0);
+}
+
+/* The name of a preset whose header the file has; else NULL. */
+static const char *
+fitting_preset(const HeaderSearch *failed)
+{
+	ListCell *item;
+
+	foreach (item, format_preset_names())
+	{
+		Format *preset = format_of_preset(lfirst(item));
+
+		if (preset->syntax == failed->format->syntax &&
+			search_grids(preset, failed->grids, failed->skipped_lines).missing == NULL)
+			return lfirst(item);
+	}
+	return NULL;
 }
 
 static void
-refuse_headers(const Search *search)
+refuse_headers(const HeaderSearch *search)
 {
-	CsvReader *csv = layout_open(search->source, search->format, search->delimiter);
+	GridScan scan = grid_begin(search->grid);
+	const char *preset;
 
 	/* A limit or a cut that ended the search is the better explanation. */
-	for (int i = 0; i < MAX_TITLE_RECORDS && layout_next(csv);)
-		i++;
+	for (int i = 0; i < MAX_TITLE_RECORDS; i++)
+		if (!grid_next(&scan))
+			break;
+	preset = fitting_preset(search);
 	ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
 			errmsg("the file has no header that fits the format"),
 			search->line
 				? errdetail("Line %d comes closest, and lacks %s.", search->line, search->missing)
 				: 0,
-			errhint("Name the file's columns in the format, or use a preset."));
+			preset ? errhint("It fits the format {\"preset\": \"%s\"}.", preset)
+				   : errhint("Name the file's columns in the format, or use a preset."));
 }
 
-static Layout
-headless_layout(const Search *search)
-{
-	ListCell *cell;
-
-	foreach (cell, search->format->fields)
-	{
-		Field *field = lfirst(cell);
-
-		for (field->npositions = 0; field->npositions < field->nchoices; field->npositions++)
-			field->positions[field->npositions] = field->choices[field->npositions].number - 1;
-	}
-	return (Layout){.delimiter = search->delimiter, .title_lines = search->skipped_lines};
-}
-
-static Layout
-layout_under_header(const Search *search)
-{
-	CsvReader *csv = layout_open(search->source, search->format, search->delimiter);
-
-	while (layout_next(csv) && csv->line < search->line)
-		continue;
-	place_fields(search->format, csv, true, makeStringInfo());
-
-	/* The reader stays open, since the names point into it. */
-	return (Layout){.delimiter = search->delimiter,
-					.title_lines = search->line - 1,
-					.names = csv->cells,
-					.width = csv->ncells,
-					.named_width = csv_filled_width(csv)};
-}
-
-/* Also sets the positions in the format's fields. */
+/* Raises if the search found no header.  Also sets the positions of the format's columns. */
 Layout
-layout_find(const Source *source, Format *format)
+layout_settle(const HeaderSearch *search)
 {
-	Search search = {source, format, .score = -1, .missing = ""};
-	const char *delimiters;
+	Format *format = search->format;
+	Layout layout = {*search->grid, search->skipped_lines};
+	ListCell *item;
 
-	check_signature(source, format);
-	delimiters = delimiters_to_try(&search);
-	search.delimiter = delimiters[0];
-	for (const char *delimiter = delimiters; *delimiter; delimiter++)
-	{
-		CsvReader *csv = layout_open(source, format, *delimiter);
-
-		if (format->headless)
-			search_delimiter(&search, csv);
-		else
-			search_header(&search, csv);
-		csv_close(csv);
-		if (search.missing == NULL && search.line == 1)
-			break;
-	}
-
+	if (search->missing)
+		refuse_headers(search);
 	if (format->headless)
-		return headless_layout(&search);
-	if (search.missing)
-		refuse_headers(&search);
-	return layout_under_header(&search);
+	{
+		foreach (item, format->columns)
+			((Field *) lfirst(item))->position = ((Field *) lfirst(item))->number - 1;
+	}
+	else
+	{
+		/* The scan stays open, since the header's names point into it. */
+		GridScan scan = grid_begin(search->grid);
+
+		while (grid_next(&scan) && scan.record->line < search->line)
+			continue;
+		layout.header = scan.record;
+		layout.last_head_line = search->line;
+		place_columns(format, layout.header, true);
+	}
+	kind_maps_place(format->kind_maps);
+	return layout;
 }

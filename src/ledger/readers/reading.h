@@ -7,7 +7,7 @@
 
 #include "ledger/values/amount.h"
 #include "ledger/readers/format.h"
-#include "ledger/readers/source.h"
+#include "ledger/files/source.h"
 
 typedef struct Reading
 {
@@ -25,20 +25,6 @@ typedef struct Reading
 	List *mismatches;	  /* see figures.h */
 } Reading;
 
-/* A value, and what an error needs to say where it is. */
-typedef struct Cell
-{
-	Span text;
-	int line;
-	Span column;  /* its name, or empty */
-	int position; /* from 0, if it has no name */
-} Cell;
-
-extern char *shown(Span text);
-extern _Noreturn void refuse_cell(Cell cell, const char *problem, const char *hint);
-
-extern Span cell_id(Cell cell, const Field *field);
-extern bool is_currency_code(Span text);
 extern void cell_currency(Cell cell, char *currency);
 extern Numeric amount_value(const WrittenAmount *amount, bool negative);
 extern DateADT written_day(const WrittenDate *date);

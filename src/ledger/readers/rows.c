@@ -1,156 +1,134 @@
 /*
  * rows.c
- *	  Tells a CSV file's ledger rows from its other lines, and gives each its kind.
+ *	  Tells a table's ledger rows from its other lines, and finds each row's kind rule.
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
 
-#include "ledger/import/fingerprint.h"
 #include "ledger/readers/rows.h"
+#include "ledger/values/amount.h"
 
-/* As ILIKE, for ASCII letters.  That operator itself would cost several copies for each rule. */
-bool
-matches_pattern(Span text, const char *pattern)
+static Cell
+cell_at(const void *arg, int position)
 {
-	const char *after_wildcard = NULL;
-	Span retry = NO_TEXT;
+	const TableLine *row = arg;
+	const Record *header = row->layout->header;
 
-	while (text.length > 0)
+	return (Cell){record_text(row->record, position), row->record->line,
+				  header ? record_text(header, position) : NO_TEXT, position,
+				  record_type(row->record, position)};
+}
+
+/* With no rules for the file's columns, a row goes by its sign. */
+static const KindRule *
+find_rule(const TableLine *row)
+{
+	const KindRule *rule = kind_rule_find(row->format->kind_maps, &row->input);
+
+	for (int i = list_length(row->format->kind_maps) - 1; rule == NULL && i >= 0; i--)
 	{
-		bool escaped = pattern[0] == '\\' && pattern[1];
+		const KindMap *map = list_nth(row->format->kind_maps, i);
 
-		if (*pattern == '%')
-		{
-			after_wildcard = ++pattern;
-			retry = text;
-		}
-		else if (*pattern == '_')
-		{
-			take_bytes(&text, pg_utf_mblen((const unsigned char *) text.data));
-			pattern++;
-		}
-		else if (ascii_lower(pattern[escaped]) == ascii_lower(peek(text)))
-		{
-			take_bytes(&text, 1);
-			pattern += 1 + escaped;
-		}
-		else if (after_wildcard)
-		{
-			take_bytes(&retry, pg_utf_mblen((const unsigned char *) retry.data));
-			text = retry;
-			pattern = after_wildcard;
-		}
-		else
-			return false;
+		if (map->applies)
+			refuse_cell(field_cell(map->field, &row->input),
+						"is not a kind of row that the format knows",
+						"Map it under \"kind\" to payment, refund, return, fee, payout or other; "
+						"a total or a note, to skip.");
 	}
-	while (*pattern == '%')
-		pattern++;
-	return *pattern == '\0';
+	return rule ? rule : &by_sign_rule;
 }
 
-/* The first rule that matches decides. */
-static EntryKind
-row_kind(const RowScan *scan)
+/* A file that was joined to another has its byte order mark inside. */
+static Span
+without_mark(Span cell)
 {
-	const KindMap *last = NULL;
-	ListCell *map_cell;
-
-	foreach (map_cell, scan->format->kind_maps)
-	{
-		const KindMap *map = lfirst(map_cell);
-		Span word;
-		ListCell *cell;
-
-		if (map->field.npositions == 0 && !map->field.constant)
-			continue;
-		word = rows_cell(scan, &map->field).text;
-		foreach (cell, map->rules)
-			if (matches_pattern(word, ((KindRule *) lfirst(cell))->pattern))
-				return ((KindRule *) lfirst(cell))->kind;
-		last = map;
-	}
-	if (last)
-		refuse_cell(
-			rows_cell(scan, &last->field), "is not a kind of row that the format knows",
-			"Map it under \"kind\" to payment, refund, return or other; a total or a note, to skip.");
-	return ENTRY_BY_SIGN;
+	take(&cell, BYTE_ORDER_MARK);
+	return cell;
 }
 
-static bool
-is_wanted(const RowScan *scan)
+/* It stands for all of the row's cells, whatever the delimiter, quoting, padding or line end. */
+Fingerprint
+row_fingerprint(const TableLine *row)
 {
-	ListCell *cell;
-
-	foreach (cell, scan->format->only_values)
-		if (span_is(rows_cell(scan, &scan->format->only).text, lfirst(cell)))
-			return true;
-	return scan->format->only_values == NIL;
-}
-
-/* It does not depend on the delimiter, the quoting, the padding or the line end. */
-static Fingerprint
-record_fingerprint(RowScan *scan)
-{
-	int width = csv_filled_width(scan->csv);
+	const Record *record = row->record;
+	int width = record_filled_width(record);
+	int size = width;
+	char *cells;
 	char *end;
 
-	enlargeStringInfo(&scan->cells, scan->csv->raw.length + 1);
-	end = scan->cells.data;
+	for (int i = 0; i < width; i++)
+		size += record->cells[i].length;
+	cells = end = palloc(size);
 	for (int i = 0; i < width; i++)
 	{
-		Span cell = scan->csv->cells[i];
+		Span cell = without_mark(record->cells[i]);
 
-		take(&cell, BYTE_ORDER_MARK);
 		memcpy(end, cell.data, cell.length);
 		end += cell.length;
 		*end++ = '\0';
 	}
-	return fingerprint_add(NO_FINGERPRINT, (Span){scan->cells.data, end - scan->cells.data});
+	return fingerprint_add(NO_FINGERPRINT, (Span){cells, (int) (end - cells)});
 }
 
-static int
-last_position(const Field *field)
+/* Files that were joined repeat their header. */
+static bool
+repeats_header(const TableLine *row)
 {
-	int last = -1;
+	const Record *header = row->layout->header;
 
-	for (int i = 0; i < field->npositions; i++)
-		last = Max(last, field->positions[i]);
-	return last;
+	if (header == NULL)
+		return false;
+	for (int i = 0; i < Max(header->ncells, row->record->ncells); i++)
+	{
+		Span cell = without_mark(record_text(row->record, i));
+		Span name = record_text(header, i);
+
+		/* After a byte order mark, the quotes of a quoted name have stayed. */
+		if (i == 0 && cell.length == name.length + 2 && take(&cell, "\""))
+			cell.length--;
+		if (!span_equal(cell, name))
+			return false;
+	}
+	return true;
 }
 
 /*
  * A delimiter that should have been quoted moves the cells after it.  If the
  * last one that is imported is the date or the currency, that cannot go unnoticed.
+ * A description that loses its end does no harm.
  */
 static bool
 shift_would_show(const Format *format)
 {
-	int checked = Max(last_position(&format->booked_on), last_position(&format->currency));
-	ListCell *cell;
+	int checked =
+		Max(field_last_position(format->booked_on), field_last_position(format->currency));
+	ListCell *item;
 
-	foreach (cell, format->fields)
-		if (last_position(lfirst(cell)) > checked)
+	foreach (item, format->fields)
+		if (lfirst(item) != format->text && field_last_position(lfirst(item)) > checked)
 			return false;
 	return true;
 }
 
+/* "narrowest" is the fewest cells that a row has had, or 0. */
 static void
-check_width(RowScan *scan)
+check_width(const TableLine *row, int *narrowest)
 {
-	const CsvReader *csv = scan->csv;
-	int width = scan->layout->width;
+	const Record *record = row->record;
+	const Record *header = row->layout->header;
 
-	if (csv->unterminated && csv->ncells < scan->narrowest)
+	if (row->csv->unterminated && record->ncells < *narrowest)
 		ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
-				errmsg("line %d: the file is cut off in the middle of a row", csv->line),
+				errmsg("line %d: the file is cut off in the middle of a row", record->line),
 				errhint("If the row is complete, end it with a line break."));
-	if (width && csv->ncells > width && csv_filled_width(csv) > width &&
-		!shift_would_show(scan->format))
-		refuse_cell(rows_cell_at(scan, csv_filled_width(csv) - 1),
+	if (header && record->ncells > header->ncells && record_filled_width(record) > header->ncells &&
+		!shift_would_show(row->format))
+		refuse_cell(cell_at(row, record_filled_width(record) - 1),
 					"lies beyond the header's last column",
 					"A value that holds the delimiter must be in quotes.");
-	scan->narrowest = scan->narrowest ? Min(scan->narrowest, csv->ncells) : csv->ncells;
+	*narrowest = *narrowest ? Min(*narrowest, record->ncells) : record->ncells;
 }
 
 static bool
@@ -188,99 +166,99 @@ take_line_for_cell(Span *text, char delimiter, int position)
  * The sign of it is that each of the record's lines has a date where a row does.
  */
 static void
-check_inner_lines(const RowScan *scan)
+check_inner_lines(const TableLine *row)
 {
-	const CsvReader *csv = scan->csv;
-	const Field *day = &scan->format->booked_on;
+	const CsvReader *csv = row->csv;
+	int date_position = field_first_position(row->format->booked_on);
 	Span rest = csv->raw;
 
 	while (rest.length > 0)
-		if (day->npositions == 0 ||
-			!looks_like_date(scan->format,
-							 take_line_for_cell(&rest, csv->delimiter, day->positions[0])))
+		if (!looks_like_date(row->format, take_line_for_cell(&rest, csv->delimiter, date_position)))
 			return;
 	ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
-			errmsg("line %d: a stray quote joins this row to line %d", csv->line,
-				   csv->line + csv->inner_breaks));
+			errmsg("line %d: a stray quote joins this row to line %d", csv->record.line,
+				   csv->record.line + csv->inner_breaks));
 }
 
 static bool
-has_date_and_amount(const RowScan *scan)
+has_amount(const TableLine *row, const Field *field)
 {
-	const Format *format = scan->format;
-	const Field *amounts[] = {&format->amount, &format->credit, &format->debit};
+	Span text = field_text(field, &row->input);
 	WrittenAmount amount;
 
-	if (!looks_like_date(format, rows_cell(scan, &format->booked_on).text))
-		return false;
-	for (int i = 0; i < lengthof(amounts); i++)
-		if (amounts[i]->npositions > 0 &&
-			(parse_amount(rows_cell(scan, amounts[i]).text, '.', &amount) ||
-			 parse_amount(rows_cell(scan, amounts[i]).text, ',', &amount)))
-			return true;
-	return false;
+	/* "Page 1" is no amount, so a word beside the number must be as short as a code. */
+	return (parse_amount_with_unit(text, '.', &amount) ||
+			parse_amount_with_unit(text, ',', &amount)) &&
+		   amount.unit.length <= 3;
 }
 
 /* A row must not be lost as a title, or as the header. */
 static void
-pass_titles_and_header(RowScan *scan)
+check_head_line(const TableLine *row)
 {
-	const Layout *layout = scan->layout;
-	int lines = layout->title_lines + (layout->names != NULL);
+	const Format *format = row->format;
 
-	while (scan->csv->next_line <= lines && layout_next(scan->csv))
-		if (!scan->format->header_line && is_wanted(scan) && has_date_and_amount(scan))
-			ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
-					errmsg("line %d: a row comes before any header", scan->csv->line),
-					errhint("Set \"header\" in the format: false if the file has none, or else "
-							"the number of its line."));
-	if (layout->names)
-		scan->header = record_fingerprint(scan);
+	if (!format->header_line && row_filter_takes(format->only, &row->input) &&
+		looks_like_date(format, field_text(format->booked_on, &row->input)) &&
+		(has_amount(row, linitial(format->amount->terms)) ||
+		 has_amount(row, format->amount->debit)))
+		ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+				errmsg("line %d: a row comes before any header", row->record->line),
+				errhint("Set \"header\" in the format: false if the file has none, or else "
+						"the number of its line."));
 }
 
-RowScan *
-rows_begin(const Reading *reading, const Layout *layout)
+static LineRole
+find_role(TableLine *row)
 {
-	RowScan *scan = palloc(sizeof(RowScan));
-
-	*scan = (RowScan){.format = reading->format,
-					  .layout = layout,
-					  .csv = layout_open(reading->source, reading->format, layout->delimiter),
-					  .narrowest = layout->named_width};
-	initStringInfo(&scan->cells);
-	pass_titles_and_header(scan);
-	return scan;
-}
-
-/* Files that were joined repeat their header. */
-static bool
-is_ledger_row(RowScan *scan)
-{
-	if (!is_wanted(scan))
-		return false;
-	scan->fingerprint = record_fingerprint(scan);
-	if (fingerprint_compare(&scan->fingerprint, &scan->header) == 0)
-		return false;
-	scan->kind = row_kind(scan);
-	return scan->kind != ENTRY_SKIP;
-}
-
-/* False at the end.  Empty lines count for nothing; others that are passed count as skipped. */
-bool
-rows_next(RowScan *scan)
-{
-	while (layout_next(scan->csv))
+	if (row->record->line <= row->layout->last_head_line)
 	{
-		if (csv_filled_width(scan->csv) == 0)
-			continue;
-		if (scan->csv->inner_breaks > 0)
-			check_inner_lines(scan);
-		if (is_ledger_row(scan))
-		{
-			check_width(scan);
-			return true;
-		}
-		scan->skipped++;
+		check_head_line(row);
+		return LINE_HEAD;
 	}
-	return false;
+	if (row->csv && row->csv->inner_breaks > 0)
+		check_inner_lines(row);
+	if (repeats_header(row))
+		return LINE_REPEATED_HEADER;
+	if (!row_filter_takes(row->format->only, &row->input))
+		return LINE_UNWANTED;
+
+	row->rule = find_rule(row);
+	row->input.kind = row->rule->kind;
+	return row->rule->effect == RULE_SKIP ? LINE_SKIPPED : LINE_ROW;
+}
+
+/*
+ * Visits each line that is not empty, until the visitor returns false.  It runs in
+ * a memory context that is reset after each line, and may start another scan.
+ */
+void
+rows_scan(const Format *format, const Layout *layout, LineVisitor visit, void *arg)
+{
+	MemoryContext scan_memory =
+		AllocSetContextCreate(CurrentMemoryContext, "ledger scan", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext row_memory =
+		AllocSetContextCreate(scan_memory, "ledger row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scan_memory);
+	GridScan scan = grid_begin(&layout->grid);
+	TableLine row = {format, layout, scan.record, scan.csv, {cell_at, &row}};
+	int narrowest = layout->header ? record_filled_width(layout->header) : 0;
+	bool going_on = true;
+
+	MemoryContextSwitchTo(row_memory);
+	while (going_on && grid_next(&scan))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (record_filled_width(row.record) == 0)
+			continue;
+		row.input.line = row.record->line;
+		row.input.kind = ENTRY_OTHER;
+		row.role = find_role(&row);
+		if (row.role == LINE_ROW && row.csv)
+			check_width(&row, &narrowest);
+		going_on = visit(arg, &row);
+		MemoryContextReset(row_memory);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scan_memory);
 }

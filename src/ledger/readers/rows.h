@@ -1,51 +1,36 @@
 /*
  * rows.h
- *	  Tells a CSV file's ledger rows from its other lines, and gives each its kind.
+ *	  Tells a table's ledger rows from its other lines, and finds each row's kind rule.
  */
 #ifndef BATCHRECON_LEDGER_ROWS_H
 #define BATCHRECON_LEDGER_ROWS_H
 
-#include "lib/stringinfo.h"
-
 #include "ledger/readers/layout.h"
 
-typedef struct RowScan
+typedef enum LineRole
+{
+	LINE_ROW,
+	LINE_HEAD, /* a title, or the header */
+	LINE_REPEATED_HEADER,
+	LINE_UNWANTED, /* by the format's "only" */
+	LINE_SKIPPED   /* by a kind rule */
+} LineRole;
+
+/* The line that a scan is at. */
+typedef struct TableLine
 {
 	const Format *format;
 	const Layout *layout;
-	CsvReader *csv; /* at the current row */
-	EntryKind kind; /* never ENTRY_SKIP */
-	Fingerprint fingerprint;
-	int64 skipped;
+	const Record *record;
+	const CsvReader *csv; /* NULL in a sheet */
+	FieldInput input;
+	LineRole role;
+	const KindRule *rule; /* of a LINE_ROW */
+} TableLine;
 
-	Fingerprint header;
-	int narrowest; /* the fewest cells that a row has had */
-	StringInfoData cells;
-} RowScan;
+typedef bool (*LineVisitor)(void *arg, TableLine *row);
 
-extern RowScan *rows_begin(const Reading *reading, const Layout *layout);
-extern bool rows_next(RowScan *scan);
-extern bool matches_pattern(Span text, const char *pattern);
-
-static inline Cell
-rows_cell_at(const RowScan *scan, int position)
-{
-	return (Cell){csv_cell(scan->csv, position), scan->csv->line,
-				  position < scan->layout->width ? scan->layout->names[position] : NO_TEXT,
-				  position};
-}
-
-/* The first of the field's cells that is not empty, or else the first. */
-static inline Cell
-rows_cell(const RowScan *scan, const Field *field)
-{
-	if (field->npositions == 0)
-		return (Cell){span_of_string(field->constant ? field->constant : ""), scan->csv->line,
-					  span_of_string(field->key)};
-	for (int i = 0; i < field->npositions; i++)
-		if (csv_cell(scan->csv, field->positions[i]).length > 0)
-			return rows_cell_at(scan, field->positions[i]);
-	return rows_cell_at(scan, field->positions[0]);
-}
+extern void rows_scan(const Format *format, const Layout *layout, LineVisitor visit, void *arg);
+extern Fingerprint row_fingerprint(const TableLine *row);
 
 #endif

@@ -5,6 +5,8 @@
 #ifndef BATCHRECON_LEDGER_SYNTAX_H
 #define BATCHRECON_LEDGER_SYNTAX_H
 
+#include "nodes/pg_list.h"
+
 #include "common/span.h"
 
 struct Reading;
@@ -27,6 +29,7 @@ typedef struct Syntax
 } Syntax;
 
 extern const Syntax *syntax_named(const char *name);
+extern void syntax_place_columns(const Syntax *syntax, List *columns);
 extern void syntax_read(struct Reading *reading);
 
 #endif

@@ -10,19 +10,11 @@
 
 #include "ledger/values/amount.h"
 
-static const char *const minus_signs[] = {"-", "\u2212", "\u2013", NULL};
-static const char *const group_marks[] = {" ",		"'", NO_BREAK_SPACE, "\u202F", "\u2009",
-										  "\u2019", NULL};
+#define NARROW_SPACE "\u202F"
 
-/* A symbol that several currencies share names none. */
-static const struct
-{
-	const char *symbol;
-	const char *currency;
-} symbols[] = {
-	{"$", ""},		   {"\u00A3", ""},	  {"\u00A5", ""},	 {"\u20AC", "EUR"}, {"\u20B9", "INR"},
-	{"\u20A9", "KRW"}, {"\uC6D0", "KRW"}, {"\u5186", "JPY"}, {"R$", "BRL"},		{"US$", "USD"},
-};
+static const char *const minus_signs[] = {"-", "\u2212", "\u2013", NULL};
+static const char *const group_marks[] = {" ",		"'", NO_BREAK_SPACE, NARROW_SPACE, "\u2009",
+										  "\u2019", NULL};
 
 /* What has been seen before and after the number. */
 typedef struct Trimmings
@@ -32,39 +24,66 @@ typedef struct Trimmings
 } Trimmings;
 
 static bool
-take_unit(Span *text, WrittenAmount *amount)
+starts_with_any(Span text, const char *const *words)
 {
-	Span rest = *text;
-
-	for (int i = 0; i < lengthof(symbols); i++)
-		if (take(text, symbols[i].symbol))
-		{
-			amount->currency = span_of_string(symbols[i].currency);
-			return true;
-		}
-	if (take_while(&rest, is_letter).length != 3)
-		return false;
-	amount->currency = take_bytes(text, 3);
-	return true;
+	return take_any(&text, words);
 }
 
 static bool
-take_sign(Span *text, WrittenAmount *amount)
+continues_unit(Span text)
 {
-	if (take_any(text, minus_signs) || take(text, "DR"))
-		return amount->negative = true;
-	return take(text, "+") || take(text, "CR");
+	char next = peek(text);
+
+	if (!IS_HIGHBIT_SET(next))
+		return is_letter(next) || next == '$' || next == '/';
+	return !starts_with_any(text, minus_signs) && !starts_with_any(text, group_marks);
+}
+
+/* A dot ends the abbreviation in "Rs.5" and "5 kr.", but is a decimal mark in "$.5" and "USD.5". */
+static bool
+dot_belongs_to_unit(Span unit, Span text)
+{
+	char last = unit.data[unit.length - 1];
+
+	if (!take(&text, "."))
+		return false;
+	return !is_digit(peek(text)) || last == '/' || (is_letter(last) && unit.length < 3);
+}
+
+/* Takes a currency's code, sign or name: any word that is no number. */
+static Span
+take_word(Span *text)
+{
+	Span word = {text->data, 0};
+
+	while (continues_unit(*text) || (word.length > 0 && dot_belongs_to_unit(word, *text)))
+		word.length += take_character(text).length;
+	return word;
 }
 
 static inline void
 take_trimmings(Span *text, WrittenAmount *amount, Trimmings *seen)
 {
-	for (skip_blanks(text); text->length > 0 && !is_digit(peek(*text)); skip_blanks(text))
+	while (text->length > 0 && !is_digit(peek(*text)))
 	{
-		if (take_unit(text, amount))
-			seen->units++;
-		else if (take_sign(text, amount))
+		Span word;
+
+		skip_blanks(text);
+		if (take(text, NARROW_SPACE))
+			continue;
+		word = take_word(text);
+		if (word.length > 0 ? span_is(word, "DR") : take_any(text, minus_signs))
+		{
+			amount->negative = true;
 			seen->signs++;
+		}
+		else if (word.length > 0 ? span_is(word, "CR") : take(text, "+"))
+			seen->signs++;
+		else if (word.length > 0)
+		{
+			amount->unit = word;
+			seen->units++;
+		}
 		else
 			break;
 	}
@@ -105,7 +124,8 @@ take_whole_part(Span *text, char decimal_mark, WrittenAmount *amount)
 
 	if (!add_digits(amount, first))
 		return false;
-	while (peek(*text) != decimal_mark && take_group_mark(text, decimal_mark, amount))
+	while (text->length > 0 && peek(*text) != decimal_mark &&
+		   take_group_mark(text, decimal_mark, amount))
 	{
 		if (ngroups > 1)
 		{
@@ -135,23 +155,28 @@ take_number(Span *text, char decimal_mark, WrittenAmount *amount)
 		decimals = take_while(text, is_digit);
 		amount->scale = decimals.length;
 		amount->uses_marks = true;
+
+		/* In "5,-" and "5.--", the dashes stand for no cents. */
+		while (decimals.length == 0 && take_any(text, minus_signs))
+			continue;
 		if (!add_digits(amount, decimals))
 			return false;
 	}
 	return amount->ndigits > 0;
 }
 
-/* False if the text is no amount under this decimal mark. */
+/* False if the text is no amount under this decimal mark.  The caller must check its unit. */
 bool
-parse_amount(Span text, char decimal_mark, WrittenAmount *amount)
+parse_amount_with_unit(Span text, char decimal_mark, WrittenAmount *amount)
 {
 	Trimmings seen = {0};
 	bool bracketed;
 
 	amount->ndigits = amount->scale = 0;
 	amount->negative = amount->uses_marks = false;
-	amount->currency = NO_TEXT;
+	amount->unit = NO_TEXT;
 
+	skip_text_marker(&text);
 	take_trimmings(&text, amount, &seen);
 	bracketed = take(&text, "(");
 	take_trimmings(&text, amount, &seen);
@@ -167,4 +192,11 @@ parse_amount(Span text, char decimal_mark, WrittenAmount *amount)
 		take_trimmings(&text, amount, &seen);
 	}
 	return text.length == 0 && seen.signs <= 1 && seen.units <= 1;
+}
+
+/* The same for a bare number. */
+bool
+parse_amount(Span text, char decimal_mark, WrittenAmount *amount)
+{
+	return parse_amount_with_unit(text, decimal_mark, amount) && amount->unit.length == 0;
 }

@@ -16,9 +16,10 @@ typedef struct WrittenAmount
 	int scale; /* how many of them are decimals */
 	bool negative;
 	bool uses_marks; /* it has a point or a comma, so the decimal mark matters */
-	Span currency;	 /* that a code or a symbol beside the number names; may be empty */
+	Span unit;		 /* the word or sign beside the number, such as "USD" or "kr."; may be empty */
 } WrittenAmount;
 
+extern bool parse_amount_with_unit(Span text, char decimal_mark, WrittenAmount *amount);
 extern bool parse_amount(Span text, char decimal_mark, WrittenAmount *amount);
 
 #endif

@@ -205,6 +205,13 @@ take_zone(Span *text, WrittenDate *date)
 	Span name = take_while(text, is_letter);
 	bool west;
 
+	if (date->has_time && name.length > 0 && peek(*text) == '/')
+	{
+		date->zone = (Span){name.data, name.length + text->length};
+		take_bytes(text, text->length);
+		return true;
+	}
+
 	date->has_offset = span_is(name, "Z") || span_is(name, "UTC") || span_is(name, "GMT");
 	if (name.length > 0 && !date->has_offset)
 		return date->has_time && name.length >= 3 && name.length <= 5;
@@ -228,6 +235,7 @@ parse_date(Span text, PartOrder order, WrittenDate *date)
 	int ndigits;
 
 	*date = (WrittenDate){0};
+	skip_text_marker(&text);
 	if (is_letter(peek(text)) && take_name(&text, day_names, lengthof(day_names)))
 	{
 		take_any(&text, separators);
@@ -250,6 +258,14 @@ parse_date(Span text, PartOrder order, WrittenDate *date)
 			return false;
 	}
 	return text.length == 0 || (take_zone(&text, date) && text.length == 0);
+}
+
+/* The month counts from 1. */
+const char *
+english_month_name(int month)
+{
+	Assert(month >= 1 && month <= MONTHS_PER_YEAR);
+	return month_names[month - 1];
 }
 
 /* What a date_format such as DD.MM.YY, %m/%d/%Y or DMY says; ORDER_UNKNOWN if it makes no sense. */

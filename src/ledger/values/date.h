@@ -30,9 +30,11 @@ typedef struct WrittenDate
 	int seconds; /* since midnight */
 	bool has_offset;
 	int offset; /* seconds east of Greenwich */
+	Span zone;	/* a name such as Europe/Berlin that follows the time; may be empty */
 } WrittenDate;
 
 extern bool parse_date(Span text, PartOrder order, WrittenDate *date);
+extern const char *english_month_name(int month);
 extern PartOrder date_format_order(const char *format);
 
 #endif

@@ -59,6 +59,17 @@ take_bytes(Span *text, int count)
 	return taken;
 }
 
+/* Takes one UTF-8 character from text that is not empty. */
+static inline Span
+take_character(Span *text)
+{
+	int count = 1;
+
+	while (count < text->length && (text->data[count] & 0xC0) == 0x80)
+		count++;
+	return take_bytes(text, count);
+}
+
 static inline Span
 take_while(Span *text, bool (*fits)(char))
 {
@@ -110,6 +121,11 @@ skip_blanks(Span *text)
 static inline Span
 trimmed(Span text)
 {
+	/* Most text starts and ends in printable ASCII. */
+	if (text.length == 0 ||
+		((signed char) text.data[0] > ' ' && (signed char) text.data[text.length - 1] > ' '))
+		return text;
+
 	skip_blanks(&text);
 	for (;;)
 	{
@@ -120,6 +136,23 @@ trimmed(Span text)
 		else
 			return text;
 	}
+}
+
+static inline bool
+has_digit(Span text)
+{
+	for (int i = 0; i < text.length; i++)
+		if (is_digit(text.data[i]))
+			return true;
+	return false;
+}
+
+/* Exports put an apostrophe or a backtick first, to keep a spreadsheet from reading a number. */
+static inline void
+skip_text_marker(Span *text)
+{
+	if (peek(*text) == '\'' || peek(*text) == '`')
+		take_bytes(text, 1);
 }
 
 /* The value of at most 18 digits. */

@@ -12,7 +12,7 @@
  */
 #include "postgres.h"
 
-#include "ledger/readers/csv.h"
+#include "ledger/files/csv.h"
 
 #ifndef FIRST_BUFFER_SIZE
 #define FIRST_BUFFER_SIZE (32 * 1024)
@@ -32,8 +32,9 @@ csv_open(char delimiter, CsvInput input, void *arg)
 {
 	CsvReader *csv = palloc(sizeof(CsvReader));
 
-	csv->ncells = 0;
-	csv->line = csv->next_line = 1;
+	csv->record.ncells = 0;
+	csv->record.types = NULL;
+	csv->record.line = csv->next_line = 1;
 	csv->delimiter = delimiter;
 	csv->input = input;
 	csv->arg = arg;
@@ -56,7 +57,7 @@ csv_close(CsvReader *csv)
 static bool
 buffer_is_at_limit(const CsvReader *csv)
 {
-	return csv->unread.length >= CSV_MAX_RECORD_BYTES;
+	return csv->unread.length >= MAX_RECORD_BYTES;
 }
 
 /* Moves what is unread to the front, and reads more behind it. */
@@ -67,7 +68,7 @@ refill(CsvReader *csv)
 	int count;
 
 	memmove(csv->buffer, csv->unread.data, kept);
-	if (kept > csv->size / 2 && csv->size < CSV_MAX_RECORD_BYTES)
+	if (kept > csv->size / 2 && csv->size < MAX_RECORD_BYTES)
 	{
 		csv->size *= 2;
 		csv->buffer = repalloc(csv->buffer, csv->size + CSV_MIN_READ);
@@ -87,7 +88,7 @@ ends_cell(const CsvReader *csv, char c)
 static inline void
 skip_padding(const CsvReader *csv, Span *text)
 {
-	while (peek(*text) == ' ' && csv->delimiter != ' ')
+	while ((peek(*text) == ' ' || peek(*text) == '\t') && peek(*text) != csv->delimiter)
 		take_bytes(text, 1);
 }
 
@@ -162,8 +163,7 @@ read_quoted(CsvReader *csv, Span inside, Span *rest, Span *cell)
 	return CELL_READ;
 }
 
-/* Reads a quoted cell whose inner quotes are not doubled, if it closes before the next one opens.
- */
+/* Reads a quoted cell whose inner quotes are not doubled, if it closes before the next opens. */
 static Attempt
 read_loosely_quoted(CsvReader *csv, Span inside, Span *rest, Span *cell)
 {
@@ -222,7 +222,7 @@ parse_record(CsvReader *csv, CsvStatus *status)
 {
 	Span rest = csv->unread;
 
-	csv->ncells = csv->inner_breaks = csv->unquoted_len = 0;
+	csv->record.ncells = csv->inner_breaks = csv->unquoted_len = 0;
 	for (;;)
 	{
 		Span cell;
@@ -230,12 +230,12 @@ parse_record(CsvReader *csv, CsvStatus *status)
 
 		if (attempt == CELL_NEEDS_MORE)
 			return false;
-		if (attempt == CELL_CUT_OFF || csv->ncells == CSV_MAX_COLUMNS)
+		if (attempt == CELL_CUT_OFF || csv->record.ncells == MAX_COLUMNS)
 		{
 			*status = attempt == CELL_CUT_OFF ? CSV_OPEN_QUOTE : CSV_TOO_WIDE;
 			return true;
 		}
-		csv->cells[csv->ncells++] = trimmed(cell);
+		csv->record.cells[csv->record.ncells++] = trimmed(cell);
 		if (peek(rest) != csv->delimiter)
 			break;
 		take_bytes(&rest, 1);
@@ -260,8 +260,8 @@ csv_next(CsvReader *csv)
 {
 	CsvStatus status;
 
-	csv->line = csv->next_line;
-	if (csv->line > PG_INT32_MAX - 2 * CSV_MAX_RECORD_BYTES)
+	csv->record.line = csv->next_line;
+	if (csv->record.line > PG_INT32_MAX - 2 * MAX_RECORD_BYTES)
 		return CSV_TOO_MANY_LINES;
 
 	for (;;)
@@ -274,15 +274,4 @@ csv_next(CsvReader *csv)
 			return CSV_TOO_LONG;
 		refill(csv);
 	}
-}
-
-/* How many cells the record has, without the empty ones at its end. */
-int
-csv_filled_width(const CsvReader *csv)
-{
-	int width = csv->ncells;
-
-	while (width > 0 && csv->cells[width - 1].length == 0)
-		width--;
-	return width;
 }

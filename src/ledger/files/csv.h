@@ -5,10 +5,7 @@
 #ifndef BATCHRECON_LEDGER_CSV_H
 #define BATCHRECON_LEDGER_CSV_H
 
-#include "ledger/values/text.h"
-
-#define CSV_MAX_COLUMNS 2000
-#define CSV_MAX_RECORD_BYTES (1024 * 1024)
+#include "ledger/files/record.h"
 
 /* The reader never asks for fewer bytes, so that a whole character always fits. */
 #define CSV_MIN_READ 16
@@ -29,10 +26,8 @@ typedef int (*CsvInput)(void *arg, char *buffer, int size);
 typedef struct CsvReader
 {
 	/* The current record, good until the next one is read. */
-	Span cells[CSV_MAX_COLUMNS]; /* unquoted and trimmed */
-	int ncells;
+	Record record;
 	Span raw; /* as written, without its line end */
-	int line; /* on which it starts */
 	int inner_breaks;
 	bool unterminated; /* the text ended where its line end should be */
 
@@ -50,14 +45,6 @@ typedef struct CsvReader
 
 extern CsvReader *csv_open(char delimiter, CsvInput input, void *arg);
 extern CsvStatus csv_next(CsvReader *csv);
-extern int csv_filled_width(const CsvReader *csv);
 extern void csv_close(CsvReader *csv);
-
-/* A short record's missing cells are empty. */
-static inline Span
-csv_cell(const CsvReader *csv, int position)
-{
-	return position < csv->ncells ? csv->cells[position] : NO_TEXT;
-}
 
 #endif

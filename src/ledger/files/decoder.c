@@ -1,24 +1,15 @@
 /*
- * source.c
- *	  A file's bytes, from a bytea or a large object, and its text.
+ * decoder.c
+ *	  A file's text, as valid UTF-8.
  */
 #include "postgres.h"
 
 #include <iconv.h>
 
-#include "commands/progress.h"
-#include "common/cryptohash.h"
-#include "common/sha2.h"
-#include "libpq/be-fsstubs.h"
-#include "libpq/libpq-fs.h"
 #include "mb/pg_wchar.h"
-#include "miscadmin.h"
-#include "pgstat.h"
-#include "utils/fmgrprotos.h"
 
-#include "compat.h"
+#include "ledger/files/source.h"
 #include "ledger/values/text.h"
-#include "ledger/readers/source.h"
 
 #define PIECE_SIZE (32 * 1024)
 
@@ -32,73 +23,6 @@ struct Decoder
 	char *piece;
 	MemoryContextCallback cleanup;
 };
-
-Source
-source_from_bytea(const bytea *content)
-{
-	return (Source){.size = VARSIZE_ANY_EXHDR(content), .bytes = VARDATA_ANY(content)};
-}
-
-static int64
-seek(int descriptor, int64 offset, int whence)
-{
-	return DatumGetInt64(DirectFunctionCall3(be_lo_lseek64, Int32GetDatum(descriptor),
-											 Int64GetDatum(offset), Int32GetDatum(whence)));
-}
-
-/* Checks the caller's right to read it.  Later changes to it are not seen. */
-Source
-source_from_large_object(Oid oid)
-{
-	int descriptor = DatumGetInt32(
-		DirectFunctionCall2(be_lo_open, ObjectIdGetDatum(oid), Int32GetDatum(INV_READ)));
-
-	return (Source){.size = seek(descriptor, 0, SEEK_END), .descriptor = descriptor};
-}
-
-/* After an error, the abort does it. */
-void
-source_close(const Source *source)
-{
-	if (source->bytes == NULL)
-		DirectFunctionCall1(be_lo_close, Int32GetDatum(source->descriptor));
-}
-
-int
-source_read(const Source *source, int64 offset, char *buffer, int size)
-{
-	int count = Min(size, source->size - offset);
-
-	CHECK_FOR_INTERRUPTS();
-	pgstat_progress_update_param(PROGRESS_COPY_BYTES_PROCESSED, offset + count);
-	if (source->bytes)
-	{
-		memcpy(buffer, source->bytes + offset, count);
-		return count;
-	}
-	seek(source->descriptor, offset, SEEK_SET);
-	return lo_read(source->descriptor, buffer, count);
-}
-
-bytea *
-source_sha256(const Source *source)
-{
-	pg_cryptohash_ctx *hash = pg_cryptohash_create(PG_SHA256);
-	bytea *digest = palloc(VARHDRSZ + PG_SHA256_DIGEST_LENGTH);
-	char *piece = palloc(PIECE_SIZE);
-	bool ok = pg_cryptohash_init(hash) == 0;
-
-	for (int64 offset = 0; ok && offset < source->size; offset += PIECE_SIZE)
-		ok = pg_cryptohash_update(hash, (uint8 *) piece,
-								  source_read(source, offset, piece, PIECE_SIZE)) == 0;
-	if (!ok || pg_cryptohash_final(hash, (uint8 *) VARDATA(digest), PG_SHA256_DIGEST_LENGTH) != 0)
-		elog(ERROR, "could not compute SHA-256");
-
-	SET_VARSIZE(digest, VARHDRSZ + PG_SHA256_DIGEST_LENGTH);
-	pg_cryptohash_free(hash);
-	pfree(piece);
-	return digest;
-}
 
 static void
 close_converter(void *converter)
@@ -120,9 +44,15 @@ open_converter(const char *encoding)
 
 	if (converter == (iconv_t) -1)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("encoding \"%s\" is not known", encoding),
+				errmsg("encoding %s is not known", quoted(encoding)),
 				errhint("Use a name that iconv knows, such as CP1252, CP949 or UTF-16."));
 	return converter;
+}
+
+void
+decoder_check_encoding(const char *encoding)
+{
+	iconv_close(open_converter(encoding));
 }
 
 /* It lasts as long as the current memory context. */
@@ -190,6 +120,17 @@ decode_piece(Decoder *decoder, char *buffer, int size)
 	return len;
 }
 
+/* For CP1255 and CP1258, iconv holds each letter back, in case an accent follows. */
+static int
+flush_converter(Decoder *decoder, char *buffer, int size)
+{
+	char *out = buffer;
+	size_t out_left = size;
+
+	iconv(decoder->converter, NULL, NULL, &out, &out_left);
+	return (int) (out - buffer);
+}
+
 /* Gives up to size bytes, without a byte order mark, and 0 at the end. */
 int
 decoder_read(void *arg, char *buffer, int size)
@@ -207,6 +148,8 @@ decoder_read(void *arg, char *buffer, int size)
 		if (start == 0 && take(&text, BYTE_ORDER_MARK))
 			memmove(buffer, text.data, text.length);
 	}
+	if (text.length == 0 && decoder->encoding)
+		text.length = flush_converter(decoder, buffer, size);
 	count_lines(decoder, buffer, text.length);
 	return text.length;
 }
