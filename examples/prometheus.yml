@@ -1,55 +1,28 @@
-# A collector for sql_exporter (github.com/burningalchemist/sql_exporter). Its role needs the level "reader".
-collector_name: batchrecon
-
-metrics:
-  - metric_name: batchrecon_payments
-    type: gauge
-    help: Unfinished payments, by status.
-    key_labels: [partner]
-    value_label: status
-    values: [pending, in_flight, submitted, unknown, needs_fix]
-    query_ref: health
-
-  - metric_name: batchrecon_oldest_due_seconds
-    type: gauge
-    help: How long the oldest due payment has waited for a sender.
-    key_labels: [partner]
-    values: [oldest_due_seconds]
-    query_ref: health
-
-  - metric_name: batchrecon_paused
-    type: gauge
-    help: 1 while nothing is claimed, by a setting or because of the partner's answers.
-    key_labels: [partner]
-    values: [paused]
-    query_ref: health
-
-  - metric_name: batchrecon_work_items
-    type: gauge
-    help: Payments and discrepancies that wait for a person.
-    key_labels: [partner, owner]
-    values: [work_items]
-    query_ref: health
-
-  - metric_name: batchrecon_discrepancies
-    type: gauge
-    help: Open discrepancies.
-    key_labels: [partner]
-    values: [discrepancies]
-    query_ref: health
-
-  - metric_name: batchrecon_last_run_timestamp_seconds
-    type: gauge
-    help: When the partner was last reconciled, or 0.
-    key_labels: [partner]
-    values: [last_run]
-    query_ref: health
-
-queries:
-  - query_name: health
-    query: |
-      SELECT partner, owner, pending, in_flight, submitted, unknown, needs_fix, work_items, discrepancies,
-             coalesce(extract(epoch FROM batchrecon.clock() - oldest_due_at), 0)::float8 AS oldest_due_seconds,
-             (paused OR paused_until IS NOT NULL)::int AS paused,
-             coalesce(extract(epoch FROM last_run_at), 0)::float8 AS last_run
-        FROM batchrecon.health
+# For sql_exporter (github.com/justwatchcom/sql_exporter), which Debian and Ubuntu call prometheus-sql-exporter.
+# Install it as /etc/prometheus-sql-exporter.yml, and set the connection. Its role needs the level "reader".
+#
+# Each value is a series such as sql_batchrecon{partner="acme", owner="mina", col="unknown"}.
+jobs:
+  - name: batchrecon
+    interval: 1m
+    connections:
+      - postgres://monitor@/payments?host=/var/run/postgresql&sslmode=disable
+    queries:
+      - name: batchrecon
+        help: The columns of batchrecon.health. Times are Unix times, or 0 for never.
+        labels: [partner, owner]
+        values: [pending, in_flight, submitted, unknown, needs_fix, work_items, discrepancies, contradictions,
+                 paused, failing, recovery_hold, oldest_due_seconds, oldest_work_seconds,
+                 last_run_time, last_accepted_time, read_time]
+        query: |
+          SELECT partner, owner, pending, in_flight, submitted, unknown, needs_fix,
+                 work_items, discrepancies, contradictions,
+                 (paused OR paused_until IS NOT NULL)::int AS paused,
+                 (failing_since IS NOT NULL)::int AS failing,
+                 (recovery_hold IS NOT NULL)::int AS recovery_hold,
+                 coalesce(extract(epoch FROM now - oldest_due_at), 0)::float8 AS oldest_due_seconds,
+                 coalesce(extract(epoch FROM now - oldest_work_at), 0)::float8 AS oldest_work_seconds,
+                 coalesce(extract(epoch FROM last_run_at), 0)::float8 AS last_run_time,
+                 coalesce(extract(epoch FROM last_accepted_at), 0)::float8 AS last_accepted_time,
+                 extract(epoch FROM now)::float8 AS read_time
+            FROM batchrecon.health, batchrecon.clock() now

@@ -39,13 +39,15 @@ subject_name(Subject subject)
 	return psprintf("discrepancy " INT64_FORMAT, DatumGetInt64(subject.discrepancy_id.value));
 }
 
-/* A person who has been told that it is done will act on that, so it must outlive a crash. */
 static void
 record_action(const char *name, Subject subject, const char *note)
 {
-	action_record((Action){name, value_string(subject.partner), value_string(subject.item_id),
-						   .note = note});
-	store_commit_durably();
+	Action action = {name, value_string(subject.partner), value_string(subject.item_id),
+					 .note = note};
+
+	if (!subject.discrepancy_id.isnull)
+		action.discrepancy_id = DatumGetInt64(subject.discrepancy_id.value);
+	action_record(action);
 }
 
 /* Only an id that is neither a payment's nor a discrepancy's takes this search of the ledger. */
