@@ -2,31 +2,53 @@
  * stored_response.c
  *	  Keeps each distinct response to a batch, as it came.
  *
- * The caller holds the batch's lock, so nobody else stores a response to it.
+ * The caller holds the batch's lock, so nobody else stores a response to it.  The
+ * body is never a query's parameter, since the planner copies those several times.
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "access/xact.h"
 #include "port/pg_crc32c.h"
+#include "utils/fmgroids.h"
+#include "utils/snapmgr.h"
 
 #include "answer/stored_response.h"
 #include "common/owner.h"
 #include "common/span.h"
+#include "common/table_writer.h"
 
-/* The values that the queries below share. */
-typedef struct ResponseRow
+/* The body_crc of a row that 0.1.0 stored. */
+#define NO_CRC 0
+
+enum
 {
-	SqlValue batch_id;
-	SqlValue body_crc;
-	SqlValue http_status;
-	SqlValue headers;
-	SqlValue body;
-	SqlValue settings_crc;
-} ResponseRow;
+	BATCH_ID,
+	RECEIVED_AT,
+	HTTP_STATUS,
+	HEADERS,
+	BODY,
+	BODY_CRC,
+	SETTINGS_CRC,
+	IS_FIRST,
+	COLUMNS
+};
 
-#define SAME_RESPONSE \
-	" WHERE batch_id = $1 AND body_crc IN ($2, 0)" \
-	" AND (http_status, headers, body) IS NOT DISTINCT FROM ($3, $4, $5)"
+static const Column columns[COLUMNS] = {
+	[BATCH_ID] = {"batch_id", UUIDOID},
+	[RECEIVED_AT] = {"received_at", TIMESTAMPTZOID},
+	[HTTP_STATUS] = {"http_status", INT4OID},
+	[HEADERS] = {"headers", JSONBOID},
+	[BODY] = {"body", BYTEAOID},
+	[BODY_CRC] = {"body_crc", INT4OID},
+	[SETTINGS_CRC] = {"settings_crc", INT4OID},
+	[IS_FIRST] = {"is_first", BOOLOID},
+};
 
+static Table responses = {
+	"responses", columns, COLUMNS, {"responses_batch"}, {"btree (batch_id, body_crc)"}};
+
+/* Of two values of variable length, either of which may be NULL. */
 static SqlValue
 checksum(const void *first, const void *second)
 {
@@ -38,89 +60,114 @@ checksum(const void *first, const void *second)
 		if (parts[i].data)
 			COMP_CRC32C(crc, parts[i].data, parts[i].length);
 	FIN_CRC32C(crc);
-	return value_of(UInt32GetDatum(crc));
+	return value_of(Int32GetDatum((int32) crc));
 }
 
-static ResponseRow
-response_row(const Response *response, const Batch *batch, const Partner *partner)
+static bytea *
+body_to_keep(bytea *body)
 {
-	bytea *body = response->body;
-
 	if (body && VARSIZE_ANY_EXHDR(body) > MAX_BODY_BYTES)
-		body = DatumGetByteaPSlice(PointerGetDatum(body), 0, MAX_BODY_BYTES);
-	return (ResponseRow){
-		.batch_id = pointer_value(batch->id),
-		.body_crc = checksum(body, NULL),
-		.http_status = response->http_status,
-		.headers = pointer_value(response->headers),
-		.body = pointer_value(body),
-		.settings_crc = checksum(partner->outcomes, partner->response_format),
-	};
+		return DatumGetByteaPSlice(PointerGetDatum(body), 0, MAX_BODY_BYTES);
+	return body;
+}
+
+static bool
+is_not_distinct(SqlValue a, SqlValue b, PGFunction equal)
+{
+	if (a.isnull || b.isnull)
+		return a.isnull && b.isnull;
+	return DatumGetBool(DirectFunctionCall2(equal, a.value, b.value));
+}
+
+/* Among the batch's rows with that body_crc.  Leaves the row's values in "stored". */
+static HeapTuple
+find_same(const SqlValue *wanted, Datum body_crc, SqlValue *stored)
+{
+	Relation heap = table_open_ours(&responses, AccessShareLock);
+	HeapTuple same = NULL;
+	ScanKeyData keys[2];
+	ListCell *cell;
+
+	ScanKeyInit(&keys[0], 1, BTEqualStrategyNumber, F_UUID_EQ, wanted[BATCH_ID].value);
+	ScanKeyInit(&keys[1], 2, BTEqualStrategyNumber, F_INT4EQ, body_crc);
+	foreach (cell, table_rows_where(heap, responses.indexes[0], SnapshotSelf, keys, lengthof(keys)))
+	{
+		table_read(&responses, lfirst(cell), RelationGetDescr(heap), stored);
+		if (is_not_distinct(stored[HTTP_STATUS], wanted[HTTP_STATUS], int4eq) &&
+			is_not_distinct(stored[HEADERS], wanted[HEADERS], jsonb_eq) &&
+			is_not_distinct(stored[BODY], wanted[BODY], byteaeq))
+		{
+			same = lfirst(cell);
+			break;
+		}
+	}
+	table_close(heap, NoLock);
+	return same;
 }
 
 static void
-insert_response(const ResponseRow *row, bool is_first, TimestampTz now)
+insert_response(const SqlValue *values)
 {
-	static OwnerQuery query = {
-		"INSERT INTO batchrecon.responses (batch_id, body_crc, http_status, headers, body,"
-		" settings_crc, is_first, received_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-		{UUIDOID, INT4OID, INT4OID, JSONBOID, BYTEAOID, INT4OID, BOOLOID, TIMESTAMPTZOID}};
+	TableWriter *writer = table_writer_begin(&responses);
 
-	owner_query(&query,
-				VALUES(row->batch_id, row->body_crc, row->http_status, row->headers, row->body,
-					   row->settings_crc, value_of(BoolGetDatum(is_first)), time_value(now)));
+	table_writer_insert(writer, values);
+	table_writer_end(writer);
 }
 
 static void
-note_settings(const ResponseRow *row)
-{
-	static OwnerQuery query = {"UPDATE batchrecon.responses SET settings_crc = $6" SAME_RESPONSE,
-							   {UUIDOID, INT4OID, INT4OID, JSONBOID, BYTEAOID, INT4OID},
-							   .by_index = true};
-
-	owner_query(&query, VALUES(row->batch_id, row->body_crc, row->http_status, row->headers,
-							   row->body, row->settings_crc));
-}
-
-/* Sets *was_first if the response is stored.  For a row of 0.1.0, its time tells. */
-static ResponseNovelty
-find_response(const ResponseRow *row, const Batch *batch, bool *was_first)
+note_settings(HeapTuple row, SqlValue settings_crc)
 {
 	static OwnerQuery query = {
-		"SELECT settings_crc = $6, coalesce(is_first, received_at <= $7 AND received_at < $8)"
-		" FROM batchrecon.responses" SAME_RESPONSE,
-		{UUIDOID, INT4OID, INT4OID, JSONBOID, BYTEAOID, INT4OID, TIMESTAMPTZOID, TIMESTAMPTZOID},
+		"UPDATE ONLY batchrecon.responses SET settings_crc = $2 WHERE ctid = $1",
+		{TIDOID, INT4OID},
+		.latest = true,
 		.by_index = true};
-	Rows rows =
-		owner_query(&query, VALUES(row->batch_id, row->body_crc, row->http_status, row->headers,
-								   row->body, row->settings_crc, time_value(batch->answered_at),
-								   time_value(batch->lease_until)));
 
-	if (rows.count == 0)
-		return RESPONSE_NEW;
-	*was_first = value_is_true(rows.values[1]);
-	return value_is_true(rows.values[0]) ? RESPONSE_REPEATED : RESPONSE_TO_REREAD;
+	owner_query(&query, VALUES(pointer_value(&row->t_self), settings_crc));
 }
 
-/* Also sets response->is_first, which a response that is read anew has as it had then. */
+/* A row that 0.1.0 stored does not say, but its time tells. */
+static bool
+was_first(const SqlValue *stored, const Batch *batch)
+{
+	TimestampTz received_at = value_time(stored[RECEIVED_AT]);
+
+	if (!stored[IS_FIRST].isnull)
+		return value_is_true(stored[IS_FIRST]);
+	return received_at <= batch->answered_at && received_at < batch->lease_until;
+}
+
+/* Also sets response->is_first.  A response that is read anew is first if it was so then. */
 ResponseNovelty
 response_store(Response *response, const Batch *batch, const Partner *partner, TimestampTz now)
 {
-	ResponseRow row = response_row(response, batch, partner);
-	ResponseNovelty novelty = RESPONSE_NEW;
-	bool was_first = false;
+	bytea *body = body_to_keep(response->body);
+	bool is_first_report = batch->answered_at == NO_TIME;
+	SqlValue values[COLUMNS] = {
+		[BATCH_ID] = pointer_value(batch->id),
+		[RECEIVED_AT] = time_value(now),
+		[HTTP_STATUS] = response->http_status,
+		[HEADERS] = pointer_value(response->headers),
+		[BODY] = pointer_value(body),
+		[BODY_CRC] = checksum(body, NULL),
+		[SETTINGS_CRC] = checksum(partner->outcomes, partner->response_format),
+		[IS_FIRST] = value_of(BoolGetDatum(is_first_report && now < batch->lease_until)),
+	};
+	SqlValue stored[COLUMNS];
+	HeapTuple same = is_first_report ? NULL : find_same(values, values[BODY_CRC].value, stored);
 
-	if (batch->answered_at == NO_TIME)
-		response->is_first = now < batch->lease_until;
-	else
+	if (same == NULL && !is_first_report)
+		same = find_same(values, Int32GetDatum(NO_CRC), stored);
+	response->is_first = value_is_true(values[IS_FIRST]);
+	if (same == NULL)
 	{
-		novelty = find_response(&row, batch, &was_first);
-		response->is_first = novelty == RESPONSE_TO_REREAD && was_first;
+		insert_response(values);
+		return RESPONSE_NEW;
 	}
+	if (is_not_distinct(stored[SETTINGS_CRC], values[SETTINGS_CRC], int4eq))
+		return RESPONSE_REPEATED;
 
-	if (novelty == RESPONSE_NEW)
-		insert_response(&row, response->is_first, now);
-	else if (novelty == RESPONSE_TO_REREAD)
-		note_settings(&row);
-	return novelty;
+	response->is_first = was_first(stored, batch);
+	note_settings(same, values[SETTINGS_CRC]);
+	return RESPONSE_TO_REREAD;
 }
