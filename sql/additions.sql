@@ -51,11 +51,50 @@ TABLE seen;
 CREATE TRIGGER early BEFORE UPDATE ON payment_requests FOR EACH ROW EXECUTE FUNCTION refund_at_once();
 SELECT claim();
 DROP TRIGGER early ON payment_requests;
-ALTER TABLE payment_requests ADD note text;
+CREATE TABLE old_payments () INHERITS (payment_requests);
+CALL request('a');
+DROP TABLE old_payments;
+DROP INDEX payment_requests_queue;
+CREATE INDEX payment_requests_queue ON payment_requests (partner, queued_at DESC) WHERE queued_at IS NOT NULL;
 SELECT claim();
-ALTER TABLE payment_requests DROP note;
+DROP INDEX payment_requests_queue;
+CREATE INDEX payment_requests_queue ON payment_requests (partner, queued_at) WITH (fillfactor = 80)
+ WHERE queued_at IS NOT NULL;
 REINDEX TABLE CONCURRENTLY payment_requests;
+
+-- So is a publication whose subscriber would never get an update.
+SET client_min_messages = error;
+ALTER TABLE payment_requests REPLICA IDENTITY NOTHING;
+CREATE PUBLICATION payments FOR TABLE payment_requests;
+RESET client_min_messages;
+SELECT try('SELECT claim()');
+DROP PUBLICATION payments;
+ALTER TABLE payment_requests REPLICA IDENTITY DEFAULT;
 SELECT item_id FROM claim_batch('acme');
+
+-- An added column gets its default, and keeps its value.
+DROP TRIGGER inserted ON payment_requests;
+DROP TRIGGER moved ON payment_requests;
+ALTER TABLE payment_requests DROP CONSTRAINT known_order, ADD note text NOT NULL DEFAULT 'none',
+    ADD number integer GENERATED ALWAYS AS IDENTITY, ADD shout text GENERATED ALWAYS AS (upper(status)) STORED;
+ALTER TABLE batches ADD note text DEFAULT 'none';
+CALL request('b', 'c');
+UPDATE payment_requests SET note = 'mine' WHERE idempotency_key = 'b';
+SELECT status FROM record_result(claim(), 'b', 'accepted');
+SELECT idempotency_key, note, number, shout FROM payment_requests WHERE order_id <> 'order-a' ORDER BY 1;
+
+-- An application's inquiry fires triggers with the application's rights.
+CREATE ROLE regress_batchrecon_app;
+SELECT grant_access('regress_batchrecon_app', 'app');
+CREATE FUNCTION say_who() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE NOTICE '%', current_user; RETURN NULL; END $$;
+SELECT status FROM record_result((request_payment('d', 'acme', 'd', 10, 'USD', claim => true)).batch_id, 'd', 'unknown');
+CREATE TRIGGER who AFTER UPDATE ON payment_requests FOR EACH ROW EXECUTE FUNCTION say_who();
+SET ROLE regress_batchrecon_app;
+SELECT record_inquiry('d', 'accepted', '2026-01-01 00:00+00', amount => 7);
+RESET ROLE;
+SELECT paid_amount FROM outbox WHERE idempotency_key = 'd';
+SELECT revoke_access('regress_batchrecon_app');
+DROP ROLE regress_batchrecon_app;
 
 -- A session outlives the extension.
 \i test/outbox/fresh.sql

@@ -84,8 +84,3 @@ SELECT outcome, pause_after(outcome) FROM unnest('{unknown, unknown, unknown, un
 
 SELECT set_partner('acme', paused => true);
 SELECT claim();
-
--- The function behind outbox.next_attempt_at does not believe a row that was made up.
-SELECT resend_at(jsonb_populate_record(NULL::payment_requests,
-                                       '{"idempotency_key": "x", "partner": "acme", "status": "in_flight"}'));
-SELECT resend_at(jsonb_populate_record(NULL::payment_requests, '{}'));

@@ -19,20 +19,9 @@ SQL_FUNCTION(batchrecon_paused_until)
 	PG_RETURN_TIMESTAMPTZ(until);
 }
 
-static char *
-text_column(HeapTupleHeader row, const char *name)
+SQL_FUNCTION(batchrecon_next_send_at)
 {
-	SqlValue value;
-
-	value.value = GetAttributeByName(row, name, &value.isnull);
-	return value_string(required(value, name));
-}
-
-/* Anyone can make up a row, so it only names the payment. */
-SQL_FUNCTION(batchrecon_resend_at)
-{
-	HeapTupleHeader row = PG_GETARG_HEAPTUPLEHEADER(0);
-	Payment *payment = payment_read(text_column(row, "idempotency_key"));
+	Payment *payment = payment_read(value_string(ARG(0)));
 
 	if (payment == NULL)
 		PG_RETURN_NULL();

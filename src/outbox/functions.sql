@@ -40,7 +40,7 @@ LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $
 $$;
 COMMENT ON FUNCTION batchrecon.lift_pause IS 'Internal: ends a pause that answers, or their lack, have set.';
 
-CREATE FUNCTION batchrecon.resend_at(payment batchrecon.payment_requests) RETURNS timestamptz
-    LANGUAGE c STABLE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_resend_at';
-COMMENT ON FUNCTION batchrecon.resend_at IS 'Internal: when an unknown payment may be sent again, if ever.';
+CREATE FUNCTION batchrecon.next_send_at(idempotency_key text) RETURNS timestamptz
+    LANGUAGE c STABLE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_next_send_at';
+COMMENT ON FUNCTION batchrecon.next_send_at IS 'Internal: when an unknown payment may be sent again, if ever.';
 

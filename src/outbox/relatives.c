@@ -109,7 +109,8 @@ tell_relatives(Store *store, const Payment *before, const Payment *after)
 {
 	const Payment *rival = has_revived(before, after) ? stop_rivals(store, after) : NULL;
 
-	if (rival && !after->contradiction)
+	/* One that was declined or cancelled has just got a contradiction that says as much. */
+	if (rival && (before->status == STATUS_RETURNED || !after->contradiction))
 		tell_relative(store, after->key,
 					  (Event){EVENT_CONTRADICT,
 							  .result.reason = psprintf("it counts as paid again, beside %s",

@@ -42,7 +42,7 @@ is_settled(const Send *send)
 static bool
 is_unrefused(const Send *send)
 {
-	return !outcome_is_refusal(send->outcome);
+	return !outcome_is_refusal(send->outcome) && !send->overruled;
 }
 
 static bool
@@ -67,6 +67,7 @@ has_settled_send(const Payment *payment)
 	return payment->closed_sends > 0 || last_send_that(is_settled, payment);
 }
 
+/* By the partner, or by a person who overruled its success. */
 bool
 every_send_was_refused(const Payment *payment)
 {

@@ -5,10 +5,7 @@ SELECT p.idempotency_key, p.partner, p.order_id, p.amount, p.currency,
        CASE WHEN lease.lapsed THEN 'lease_lapsed' ELSE p.reason END AS reason,
        p.partner_reference, p.result, p.created_at,
        CASE WHEN p.status = 'pending' THEN coalesce(p.next_attempt_at, p.created_at)
-            WHEN lease.lapsed OR p.next_attempt_at IS NOT NULL THEN
-                -- A row of nothing but the key, since the whole row would bring its payload along.
-                batchrecon.resend_at(jsonb_populate_record(NULL::batchrecon.payment_requests,
-                                                           jsonb_build_object('idempotency_key', p.idempotency_key)))
+            WHEN lease.lapsed OR p.next_attempt_at IS NOT NULL THEN batchrecon.next_send_at(p.idempotency_key)
        END AS next_attempt_at,
        p.accepted_at, p.batch_id, p.lease_until, p.refund_of, p.replaces, p.replaced_by,
        p.origin = 'c' AS checkout, p.contradiction, p.queued_at IS NULL AS settled,

@@ -1,12 +1,10 @@
-"""Requests and the batch cycle, beside plain.sql."""
+"""Requests, checkouts and the batch cycle, beside plain.sql."""
 
 import hashlib
 import json
 import statistics
-import subprocess
-import tempfile
-from pathlib import Path
 
+from bench.pgbench import latencies
 from bench.timing import open_database, timed
 
 BATCH = 500
@@ -26,6 +24,15 @@ CYCLES = {
         "SELECT count(*) FILTER (WHERE status = 'accepted') FROM plain.record(%(body)s::jsonb)",
     ),
 }
+CHECKOUTS = (
+    r"""\set i random(1, 1000000000000)
+        SELECT batch_id FROM batchrecon.request_payment('pay_' || :i::text, 'acme', 'order-' || :i::text, 10.50, 'USD',
+                                                        claim => true) \gset
+        SELECT * FROM batchrecon.record_result(:batch_id, 'pay_' || :i::text, 'accepted');""",
+    r"""\set i random(1, 1000000000000)
+        SELECT id FROM plain.checkout('pay_' || :i::text, 'order-' || :i::text, 10.50, 'USD', 'acme') \gset
+        SELECT * FROM plain.finish_checkout('pay_' || :i::text, 'accepted', NULL);""",
+)
 
 
 def array(values):
@@ -73,62 +80,54 @@ def batch_cycle(cluster, batches, references):
                 wal[side] += wal_position(db) - before
         items = batches * BATCH
         steps = {side: [sum(step) / items for step in zip(*rows, strict=True)] for side, rows in times.items()}
-        label = f"request, claim and record {items:,} in batches of {BATCH}, per item"
-        yield "the same, with references in the answers" if references else label, *map(sum, steps.values())
+        with_references = ", with references" if references else ""
+        yield f"request, claim and record {items:,} in batches of {BATCH}{with_references}", *map(sum, steps.values())
+        for name, ours, peer in zip(("request", "claim", "record"), *steps.values(), strict=True):
+            yield f"  {name}", ours, peer
+
+        # The peer has no column for a reference, so only here do both store the same facts.
         if not references:
-            for name, ours, peer in zip(("request", "claim", "record"), *steps.values(), strict=True):
-                yield f"  {name}", ours, peer
             db.execute("VACUUM")
             yield "  stored per payment", stored_bytes(db, "batchrecon") / items, stored_bytes(db, "plain") / items, "B"
             yield "  WAL per payment", wal["ours"] / items, wal["peer"] / items, "B"
 
 
+def per_call(db, function, key, count):
+    """Ours and the peer's: many calls in one statement, less what that statement costs without them."""
+    calls = OURS.format(key="key", i="n"), PEER.format(function=function, key="key", i="n")
+    totals = [0, 0]
+    for start in range(0, count, 10_000):
+        keys = f"(SELECT {key} FROM generate_series({start}, {start + 9_999}) i OFFSET 0) keys (key, n)"
+        empty, _ = timed(db, f"SELECT count(key || n) FROM {keys}")
+        for side, call in enumerate(calls):
+            seconds, rows = timed(db, f"SELECT count(*) FILTER (WHERE ({call}).status = 'pending') FROM {keys}")
+            assert rows == [(10_000,)]
+            totals[side] += seconds - empty
+    return (total / count for total in totals)
+
+
 def in_server(cluster, count):
-    """Many calls in one statement, less what that statement costs without them."""
     with open_database(cluster, "single") as db:
         db.execute("SET batchrecon.log_replays = off")
-        for label, function in (("a new request", "request_insert_first"), ("a replay", "request_lookup_first")):
-            calls = OURS.format(key="key", i="i"), PEER.format(function=function, key="key", i="i")
-            totals = [0, 0]
-            for start in range(0, count, 10_000):
-                keys = f"(SELECT i, {KEY} AS key FROM generate_series({start}, {start + 9_999}) i) keys"
-                empty, _ = timed(db, f"SELECT count(key || i) FROM {keys}")
-                for side, call in enumerate(calls):
-                    seconds, rows = timed(db, f"SELECT count(*) FILTER (WHERE ({call}).status = 'pending') FROM {keys}")
-                    assert rows == [(10_000,)]
-                    totals[side] += seconds - empty
-            yield f"{label}, in the server", *(total / count for total in totals)
+        yield "a new request, in the server", *per_call(db, "request_insert_first", f"{KEY}, i", count)
+        yield "a replay, in the server", *per_call(db, "request_lookup_first", f"{KEY}, i", count)
+        yield f"one key {count * 5:,} times", *per_call(db, "request_lookup_first", "'pay_' || i * 0, 0", count * 5)
 
 
-def pgbench(cluster, call, clients, seconds):
-    """Every latency, in seconds."""
-    with tempfile.TemporaryDirectory() as folder:
-        script = Path(folder) / "script.sql"
-        script.write_text(f"\\set i random(1, 1000000000000)\nSELECT * FROM {call};\n")
-        options = ["-n", "-M", "prepared", "-c", str(clients), "-j", str(min(clients, 2)), "-T", str(seconds), "-l"]
-        env = cluster.env("clients")
-        subprocess.run(["pgbench", *options, "-f", script], cwd=folder, env=env, check=True, capture_output=True)
-        lines = [line for log in Path(folder).glob("pgbench_log.*") for line in log.read_text().splitlines()]
-        return [int(line.split()[2]) / 1e6 for line in lines]
-
-
-def by_clients(cluster, rounds):
-    arguments = {"key": "'pay_' || :i::text", "i": ":i::text"}
-    calls = [OURS.format(**arguments)]
-    calls += [PEER.format(function=name, **arguments) for name in ("request_insert_first", "request_lookup_first")]
+def checkouts(cluster, rounds):
+    """The request with its claim, and the result: two durable commits."""
     open_database(cluster, "clients").close()
-    for clients in (1, 8):
-        latencies = [[] for _ in calls]
+    for clients in (1, 8, 32):
+        sides = [[], []]
         for _ in range(rounds):
-            for side, call in zip(latencies, calls, strict=True):
-                side += pgbench(cluster, call, clients, 1)
+            for side, script in zip(sides, CHECKOUTS, strict=True):
+                side += latencies(cluster, "clients", script, clients, 1)
         for name, measure in (("mean", statistics.fmean), ("p99", lambda x: statistics.quantiles(x, n=100)[98])):
-            ours, *peers = map(measure, latencies)
-            yield f"a request by pgbench, {clients} at once, durable: {name}", ours, min(peers)
+            yield f"a whole checkout by pgbench, {clients} at once, durable: {name}", *map(measure, sides)
 
 
 def run(cluster, scale):
-    yield from batch_cycle(cluster, max(2, int(1000 * scale)), references=False)
     yield from batch_cycle(cluster, max(2, int(400 * scale)), references=True)
-    yield from in_server(cluster, max(1, int(50 * scale)) * 10_000)
-    yield from by_clients(cluster, max(1, int(6 * scale)))
+    yield from batch_cycle(cluster, max(2, int(400 * scale)), references=False)
+    yield from in_server(cluster, max(1, int(20 * scale)) * 10_000)
+    yield from checkouts(cluster, max(1, int(4 * scale)))

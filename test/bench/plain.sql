@@ -107,3 +107,31 @@ BEGIN
     )
     SELECT * FROM updated;
 END $$;
+
+-- A checkout: the caller that gets a row back may send it.
+CREATE FUNCTION plain.checkout(k text, o text, a numeric, c text, p text)
+RETURNS plain.payments LANGUAGE plpgsql AS $$
+DECLARE
+    r plain.payments;
+BEGIN
+    INSERT INTO plain.payments (idempotency_key, order_id, amount, currency, partner, status, attempts, due_at)
+    VALUES (k, o, a, c, p, 'in_flight', 1, now() + interval '5 minutes')
+    ON CONFLICT (idempotency_key) DO NOTHING
+    RETURNING * INTO r;
+    IF NOT FOUND THEN
+        RETURN plain.request_lookup_first(k, o, a, c, p);
+    END IF;
+    RETURN r;
+END $$;
+
+CREATE FUNCTION plain.finish_checkout(k text, outcome text, why text)
+RETURNS plain.payments LANGUAGE plpgsql AS $$
+DECLARE
+    r plain.payments;
+BEGIN
+    UPDATE plain.payments SET status = outcome, reason = why, due_at = NULL
+     WHERE idempotency_key = k AND status = 'in_flight'
+    RETURNING * INTO STRICT r;
+    INSERT INTO plain.attempts (payment_id, attempt, status, reason) VALUES (r.id, r.attempts, outcome, why);
+    RETURN r;
+END $$;

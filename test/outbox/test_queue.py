@@ -1,6 +1,11 @@
 """The queue under load. Its cost is counted in pages, never in time."""
 
+import random
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
 
 REQUEST_MANY = """
     SELECT count(*)
@@ -17,18 +22,19 @@ def pages_read(db, query, *args):
 
 
 def claim_cost(db):
-    """The lesser of two, since now and then a claim starts over from the head of the queue."""
-    return min(pages_read(db, "SELECT * FROM claim_batch('acme', 10)") for _ in range(2))
+    """The least of a few, since a claim reads the last moment's entries again, and now and then all of them."""
+    time.sleep(0.15)
+    return min(pages_read(db, "SELECT * FROM claim_batch('acme', 10)") for _ in range(3))
 
 
 def test_claims_stay_cheap_behind_an_old_snapshot(connect, db):
     with connect() as old:
         old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM outbox")
-        db.execute(REQUEST_MANY, ["k", 200_100])
+        db.execute(REQUEST_MANY, ["k", 50_100])
         at_first = claim_cost(db)
-        for _ in range(20):
+        for _ in range(5):
             assert db.execute(SEND, [10_000]).rowcount == 10_000
-        assert claim_cost(db) <= at_first + 300
+        assert claim_cost(db) <= at_first + 100
 
         # So does polling an empty queue, long after the last batch.
         db.execute(SEND, [10_000])
@@ -36,6 +42,68 @@ def test_claims_stay_cheap_behind_an_old_snapshot(connect, db):
         assert claim_cost(db) <= at_first
         db.execute(REQUEST_MANY, ["late", 3])
         assert db.execute(SEND, [10]).rowcount == 3
+
+
+def test_claims_stay_cheap_behind_open_transactions(connect, db):
+    """One has requested a payment and another has claimed one. Both are sent as soon as they are free."""
+    with connect() as requester, connect() as claimer:
+        db.execute(REQUEST_MANY, ["claimed", 1])
+        claimer.execute("BEGIN; SELECT claim_batch('acme')")
+        requester.execute("BEGIN")
+        requester.execute(REQUEST_MANY, ["late", 1])
+        db.execute(REQUEST_MANY, ["k", 50_060])
+        at_first = claim_cost(db)
+        for _ in range(5):
+            assert db.execute(SEND, [10_000]).rowcount == 10_000
+        assert claim_cost(db) <= at_first + 100
+
+        requester.execute("COMMIT")
+        assert db.execute(SEND, [10]).fetchall() == [("late1",)]
+        claimer.execute("ROLLBACK")
+        assert db.execute(SEND, [10]).fetchall() == [("claimed1",)]
+
+
+@pytest.mark.once
+def test_no_late_commit_is_passed_over(connect, db):
+    """More transactions are open than a bookmark has gaps. A claim gets what is free, oldest first."""
+    rng = random.Random(1)
+    with ExitStack() as stack:
+        apps = [stack.enter_context(connect()) for _ in range(14)]
+        held, free = {}, set()
+        for step in range(1000):
+            stop_clock = f"SET batchrecon.test_clock = {2_000_000_000 + step * 0.07}"
+            app = rng.choice([*apps, db, db, db, db])
+            if app is db:
+                db.execute(stop_clock)
+                size = rng.randint(0, 3)
+                sent = [item for (item,) in db.execute(SEND, [size])]
+                assert sent == sorted(free)[:size], step
+                free -= set(sent)
+            elif app not in held:
+                held[app] = f"{step:04}"
+                app.execute(f"{stop_clock}; BEGIN; SELECT request_payment('{held[app]}', 'acme', 1, 1, 'USD')")
+            elif rng.random() < 0.3:
+                app.execute("COMMIT")
+                free.add(held.pop(app))
+
+
+def test_a_request_that_waited_while_it_was_written_is_not_passed_over(connect, db):
+    """A user's index makes it wait before its entry in the queue's index, which is newer, is made."""
+    db.execute("CREATE UNIQUE INDEX one_order ON payment_requests (order_id)")
+    db.execute("REINDEX INDEX CONCURRENTLY payment_requests_queue")
+    request = "SELECT request_payment(%s, 'acme', 'order', 1, 'USD')"
+    with connect() as first, connect() as second, ThreadPoolExecutor(1) as pool:
+        first.execute("BEGIN")
+        first.execute(request, ["undone"])
+        time.sleep(0.01)
+        waiting = pool.submit(second.execute, request, ["waited"])
+        while not db.execute("SELECT pg_blocking_pids(%s)", [second.info.backend_pid]).fetchone()[0]:
+            time.sleep(0.01)
+        time.sleep(0.2)
+        assert db.execute(SEND, [10]).fetchall() == []
+        first.execute("ROLLBACK")
+        waiting.result()
+    assert db.execute(SEND, [10]).fetchall() == [("waited",)]
 
 
 def test_one_result_costs_no_more_in_a_large_batch(db):

@@ -1,5 +1,6 @@
 """What requests promise that one SQL session cannot show."""
 
+import hashlib
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -100,3 +101,23 @@ def test_a_claim_outlives_a_crash_whatever_synchronous_commit_says(installation)
         cluster.start()
         with cluster.connect("crash") as db:
             assert db.execute("SELECT status FROM batchrecon.outbox").fetchall() == [("in_flight",)]
+
+
+@pytest.mark.once
+def test_a_payloads_digest_is_the_same_in_every_encoding(cluster, db):
+    """jsonb orders these keys differently in the two. The last digest is one that version 0.1.0 stored."""
+    digest = """SELECT batchrecon.payload_digest('{"üü": ["ü", 1.50, null, {}], "abc": true}')"""
+    cluster.create_database("latin1_digest", "TEMPLATE template0 ENCODING LATIN1")
+    with cluster.connect("latin1_digest") as latin1:
+        assert latin1.execute(digest).fetchone() == db.execute(digest).fetchone()
+
+        request = """SELECT replayed FROM batchrecon.request_payment('k', 'acme', 1, 10, 'USD', '{"a": "ü"}')"""
+        latin1.execute("SELECT batchrecon.set_partner('acme', owner => 'mina')")
+        latin1.execute(request)
+        latin1.execute(
+            "UPDATE batchrecon.payment_requests SET payload = NULL, payload_digest = sha256(%s)", [b"{s1:as1:\xfc)"]
+        )
+        assert latin1.execute(request).fetchone() == (True,)
+    assert db.execute(digest).fetchone() == (
+        hashlib.sha256("{s3:abcts4:üü[s2:ü#1.5;n{)))".encode()).digest(),
+    )

@@ -37,12 +37,23 @@ on_stop(Payment *payment, const Event *event)
 	return move_to(payment, payment->status, payment->reason);
 }
 
-/* If it has other contradictions too, all of them are left for the person who must look anyway. */
+/* Takes one contradiction out of those that contradict() has joined. */
 Verdict
 on_agree(Payment *payment, const Event *event)
 {
-	if (!same_string(payment->contradiction, event->result.reason))
+	const char *all = payment->contradiction;
+	const char *start = all ? strstr(all, event->result.reason) : NULL;
+	const char *end;
+
+	if (start == NULL)
 		return UNCHANGED;
-	payment->contradiction = NULL;
+
+	end = start + strlen(event->result.reason);
+	if (start > all)
+		start = Max(all, start - strlen(BETWEEN_CONTRADICTIONS));
+	else if (*end != '\0')
+		end += strnlen(end, strlen(BETWEEN_CONTRADICTIONS));
+	payment->contradiction =
+		start == all && *end == '\0' ? NULL : psprintf("%s%s", pnstrdup(all, start - all), end);
 	return CHANGED;
 }

@@ -8,6 +8,8 @@
 #include "outbox/sends.h"
 #include "outbox/transition.h"
 
+#define BETWEEN_CONTRADICTIONS "; "
+
 static inline Verdict
 either(Verdict one, Verdict other)
 {

@@ -26,7 +26,7 @@ contradict(Payment *payment, const char *what, const char *detail)
 
 	added = detail ? psprintf("%s: %s", what, detail) : pstrdup(what);
 	payment->contradiction =
-		payment->contradiction ? psprintf("%s; %s", payment->contradiction, added) : added;
+		payment->contradiction ? psprintf("%s" BETWEEN_CONTRADICTIONS "%s", payment->contradiction, added) : added;
 	return CHANGED;
 }
 
