@@ -123,17 +123,23 @@ SQL_FUNCTION(batchrecon_quoted)
 	PG_RETURN_TEXT_P(cstring_to_text(PG_ARGISNULL(0) ? "NULL" : quoted(value_string(ARG(0)))));
 }
 
+/* Looked up once and kept in fn_extra, since each lookup leaves garbage in the query's memory. */
 static TupleDesc
-result_shape(FunctionCallInfo fcinfo, MemoryContext context)
+result_shape(FunctionCallInfo fcinfo)
 {
-	MemoryContext caller = MemoryContextSwitchTo(context);
-	TupleDesc shape;
+	FmgrInfo *function = fcinfo->flinfo;
 
-	if (get_call_result_type(fcinfo, NULL, &shape) != TYPEFUNC_COMPOSITE)
-		elog(ERROR, "return type must be a row type");
-	shape = BlessTupleDesc(shape);
-	MemoryContextSwitchTo(caller);
-	return shape;
+	if (function->fn_extra == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(function->fn_mcxt);
+		TupleDesc shape;
+
+		if (get_call_result_type(fcinfo, NULL, &shape) != TYPEFUNC_COMPOSITE)
+			elog(ERROR, "return type must be a row type");
+		function->fn_extra = BlessTupleDesc(shape);
+		MemoryContextSwitchTo(caller);
+	}
+	return function->fn_extra;
 }
 
 static void
@@ -159,15 +165,11 @@ form_row(TupleDesc shape, int count, const SqlValue *values)
 	return heap_form_tuple(shape, datums, nulls);
 }
 
-/* The result of a function that returns one row.  Keeps the row type in fn_extra. */
+/* The result of a function that returns one row. */
 Datum
 return_row(FunctionCallInfo fcinfo, int count, const SqlValue *values)
 {
-	FmgrInfo *function = fcinfo->flinfo;
-
-	if (function->fn_extra == NULL)
-		function->fn_extra = result_shape(fcinfo, function->fn_mcxt);
-	return HeapTupleGetDatum(form_row(function->fn_extra, count, values));
+	return HeapTupleGetDatum(form_row(result_shape(fcinfo), count, values));
 }
 
 /* Starts the result of a function that returns a set of rows; it then returns (Datum) 0. */
@@ -183,7 +185,7 @@ result_begin(FunctionCallInfo fcinfo)
 
 	caller = MemoryContextSwitchTo(result->econtext->ecxt_per_query_memory);
 	result->returnMode = SFRM_Materialize;
-	result->setDesc = result_shape(fcinfo, CurrentMemoryContext);
+	result->setDesc = CreateTupleDescCopy(result_shape(fcinfo)); /* the executor frees it */
 	result->setResult =
 		tuplestore_begin_heap(result->allowedModes & SFRM_Materialize_Random, false, work_mem);
 	MemoryContextSwitchTo(caller);

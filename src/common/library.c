@@ -14,10 +14,6 @@
 #include "common/library.h"
 #include "compat.h"
 
-#if PG_VERSION_NUM < 160000
-#define get_guc_variables(count) (*(count) = GetNumConfigOptions(), get_guc_variables())
-#endif
-
 static bool beside_an_earlier_release;
 
 /* NULL also for a placeholder, which holds a value that was set before any library defined it. */

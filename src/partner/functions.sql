@@ -14,6 +14,7 @@ BEGIN
     SELECT partner, order_id, array_agg(idempotency_key)
       FROM batchrecon.payment_requests
      WHERE partner = list_orders.partner AND refund_of IS NULL
+       AND status NOT IN ('declined', 'cancelled', 'returned')
      GROUP BY partner, order_id
         ON CONFLICT (partner, order_id) DO UPDATE SET keys = excluded.keys;
 END $$;
@@ -122,6 +123,10 @@ BEGIN
                                         ELSE ARRAY(SELECT DISTINCT unnest(holidays) ORDER BY 1) END
     WHERE p.name = name
     RETURNING * INTO after;
+
+    IF NOT paused THEN
+        PERFORM batchrecon.lift_pause(name);
+    END IF;
 
     INSERT INTO batchrecon.partner_changes
     SELECT batchrecon.clock(), batchrecon.acting_role(), name, setting.key,
