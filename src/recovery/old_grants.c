@@ -12,7 +12,9 @@
 
 #include "catalog/namespace.h"
 #include "commands/event_trigger.h"
+#include "nodes/makefuncs.h"
 #include "parser/parse_func.h"
+#include "parser/parse_type.h"
 
 #include "common/call.h"
 #include "guard/guard.h"
@@ -21,19 +23,37 @@
 #define HARMLESS_FUNCTION "clock"
 #define HARMLESS_VIEW "ledger_presets"
 
-/* Each function that gained arguments is the only one of its name. */
-static void
-redirect_function(ObjectWithArgs *function)
+static bool
+takes_first(FuncCandidateList function, const List *types)
 {
-	if (list_length(function->objname) != 2 ||
-		strcmp(strVal(linitial(function->objname)), "batchrecon") != 0 ||
-		OidIsValid(LookupFuncWithArgs(OBJECT_ROUTINE, function, true)))
+	if (function->nargs < list_length(types))
+		return false;
+	for (int i = 0; i < list_length(types); i++)
+		if (function->args[i] != LookupTypeNameOid(NULL, list_nth(types, i), true))
+			return false;
+	return true;
+}
+
+/* New arguments came last, so the old ones are the first of the function that succeeds it. */
+static void
+redirect_function(ObjectWithArgs *named)
+{
+	FuncCandidateList function;
+
+	if (list_length(named->objname) != 2 ||
+		strcmp(strVal(linitial(named->objname)), "batchrecon") != 0 ||
+		OidIsValid(LookupFuncWithArgs(OBJECT_ROUTINE, named, true)))
 		return;
 
-	function->objargs = function->objfuncargs = NIL;
-	function->args_unspecified = true;
-	if (!OidIsValid(LookupFuncWithArgs(OBJECT_ROUTINE, function, true)))
-		lsecond(function->objname) = makeString(pstrdup(HARMLESS_FUNCTION));
+	function = FuncnameGetCandidates(named->objname, -1, NIL, false, false, false, true);
+	while (function && !takes_first(function, named->objargs))
+		function = function->next;
+
+	named->objargs = named->objfuncargs = NIL;
+	if (function == NULL)
+		lsecond(named->objname) = makeString(pstrdup(HARMLESS_FUNCTION));
+	for (int i = 0; function && i < function->nargs; i++)
+		named->objargs = lappend(named->objargs, makeTypeNameFromOid(function->args[i], -1));
 }
 
 static void

@@ -1,3 +1,6 @@
+-- The view outbox called it until now.
+DROP FUNCTION batchrecon.resend_at;
+
 -- New functions are executable by PUBLIC, and ALTER DEFAULT PRIVILEGES may have handed out more.
 -- What 0.1.0 had is left alone, with whatever users granted on it.
 DO $$
