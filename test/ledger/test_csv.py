@@ -33,6 +33,8 @@ SAVED = {
     "header in words": CLEAN.replace(HEADER, "Item ID , AMOUNT,Currency,Booked\u00a0On\n"),
     "padding": CLEAN.replace(",", " , ").replace("1234.50", '"1234.50"'),
     "lower-case currency": CLEAN.replace("USD", "usd"),
+    "tab after quotes": CLEAN.replace("\na,", '\n"a"\t,'),
+    "text markers": CLEAN.replace(",USD,", ",'USD,'").replace(",-5", ",`-5"),
     "text formula": CLEAN.replace("\na,", '\n="a",'),
     "joined files": CLEAN.replace("\nb", "\n\ufeff" + HEADER + "b"),
 }
@@ -66,6 +68,8 @@ def test_rows_keep_their_lines(ledger):
             ["$1,234.5", "-$5", "$(5)", "USD 7", "1'000", "12,34,567", ".5", "01.00"],
             "1234.5 -5 -5 7 1000 1234567 0.5 1.00",
         ),
+        (["5,-", "-7,--", "1,50-"], "5 -7 -1.50"),
+        (["$.5", "USD.5", "5 US$", "5\u202f$", "5 USD DR"], "0.5 0.5 5 5 -5"),
         (["-1.000", "12,50"], "-1000 12.50"),
         (["1,000", "2", "1\u00a0234,5"], "1.000 2 1234.5"),
         (["1,000", "1,000,000"], "1000 1000000"),
@@ -79,10 +83,62 @@ def test_amounts(ledger, cells, expected):
 
 @pytest.mark.parametrize(
     "cell",
-    ["NaN", "Infinity", "1e5", "1.2E+11", "--5", "(5", "-(5)", "1,23,4.0", "5.0.0", "9,00", "1 2", "9" * 101, "€5"],
+    [
+        "NaN",
+        "Infinity",
+        "1e5",
+        "1.2E+11",
+        "--5",
+        "(5",
+        "-(5)",
+        "1,23,4.0",
+        "5.0.0",
+        "9,00",
+        "1 2",
+        "9" * 101,
+        "€5",
+        "£5",
+        "5k",
+    ],
 )
 def test_bad_amounts(ledger, cell):
     assert f'line 3, column "amount": "{cell[:60]}' in ledger.refusal(amounts("1.50", cell))
+
+
+@pytest.mark.parametrize(
+    ("cell", "currency"),
+    [
+        ("1 250,50 zł", "PLN"),
+        ("1.250,50 kr.", "DKK"),
+        ("1 250,50 Kč", "CZK"),
+        ("R$ 1.250,50", "BRL"),
+        ("1 250,50 ₽", "RUB"),
+        ("1.250,50 TL", "TRY"),
+        ("1250,50 Euro", "EUR"),
+        ("￥1,250.50", "CNY"),
+        ("1,250.50元", "CNY"),
+        ("1,250.50円", "JPY"),
+        ("S/.1,250.50", "PEN"),
+        ("$1,250.50", "USDC"),
+    ],
+)
+def test_currency_signs(ledger, cell, currency):
+    assert ledger.read(amounts(cell).replace("USD", currency), "amount, currency") == [f"1250.50 {currency}"]
+    assert "not in the row's currency, GBP" in ledger.refusal(amounts(cell).replace("USD", "GBP"))
+
+
+def test_currency_names(ledger):
+    names = {"人民币": "CNY", "€": "EUR", "Euro": "EUR", "US Dollar": "USD", "zł": "PLN", "usdc": "USDC"}
+    content = HEADER + "".join(f"x,1,{name},2026-03-01\n" for name in names)
+    assert ledger.read(content, "currency") == list(names.values())
+    for name in ["kr", "840", "US", "USDC_SOL"]:
+        assert f'"{name}" is not a currency code' in ledger.refusal(f"{HEADER}x,1,{name},2026-03-01\n")
+
+
+def test_a_month_that_languages_disagree_on_is_not_guessed(ledger):
+    assert '"replace"' in ledger.refusal(dates("14 listopada 2026"))
+    polish = {"column": "booked_on", "replace": [["listopada", "Nov"]]}
+    assert ledger.read(dates("14 listopada 2026"), "booked_on", booked_on=polish) == ["2026-11-14"]
 
 
 def test_the_decimal_mark_is_never_guessed(ledger):
@@ -102,6 +158,12 @@ def test_the_decimal_mark_is_never_guessed(ledger):
         "March 14th, 2026",
         "Sat, 14 Mar 2026 10:00:00 GMT",
         "14MAR2026",
+        "14. März 2026",
+        "14 mars 2026. 09:30:00",
+        "14 de marzo de 2026",
+        "14-MRT-26",
+        "14 марта 2026 г.",
+        "2026-03-15 08:00 Asia/Seoul",
         "14032026",
         "2026. 3. 14.",
         "2026년 3월 14일",
@@ -167,6 +229,7 @@ def test_moments_are_booked_on_the_partners_day(ledger, session_zone):
     assert ledger.read(dates("2026-03-01T14:59:00Z", "2026-03-01T15:01:00Z"), "booked_on") == around_midnight
     assert ledger.read(bare, "booked_on") == ["2026-03-01"] * 2
     assert ledger.read(bare, "booked_on", timezone="Europe/London") == around_midnight
+    assert ledger.read(dates("2026-03-01 15:59", "2026-03-01 16:01"), "booked_on", timezone="cet") == around_midnight
     assert ledger.read(bare.replace("booked_on", "Date (UTC)"), "booked_on", booked_on="Date (UTC)") == around_midnight
 
 
@@ -180,16 +243,23 @@ def test_encodings(ledger, name, codec):
     assert ledger.read(content.encode(codec), "item_id", encoding=name, **description) == ids
 
 
+@pytest.mark.parametrize(("encoding", "item_id"), [("CP1258", "abca"), ("CP1255", "שלום")])
+def test_a_last_letter_that_the_converter_holds_back(ledger, encoding, item_id):
+    content = f"amount,currency,booked_on,item_id\n1,USD,2026-03-01,{item_id}".encode(encoding)
+    assert ledger.read(content, "item_id", encoding=encoding) == [item_id]
+
+
 def test_a_database_that_is_not_utf8(cluster, new_ledger):
     cluster.create_database("ledgers_latin1", "ENCODING LATIN1 TEMPLATE template0")
     ledger = new_ledger(database="ledgers_latin1")
     content = "Réf,note,amount,currency,booked_on\nn° é1,주문,1,EUR,2026-03-01\n"
     assert ledger.read(content, "item_id", item_id="RÉF", item_id_pattern="n° (.+)") == ["é1"]
+    assert '"é ? " is not an amount' in ledger.refusal(amounts("é 주\x1b"))
 
 
 REFUSED = {
     "empty": (b"", "the file is empty"),
-    "workbook": (b"PK\x03\x04\x14\x00", "workbook"),
+    "control characters": (CLEAN.replace("-5.00", '"\x1b[2J\r\x9b\x7fx"'), '" [2J   x" is not an amount'),
     "old workbook": (b"\xd0\xcf\x11\xe0\xa1\xb1", "workbook"),
     "PDF": (b"%PDF-1.7\n", "PDF"),
     "XML": (b'<?xml version="1.0"?><Document/>', "camt053"),

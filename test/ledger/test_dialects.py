@@ -9,7 +9,7 @@ from decimal import Decimal
 import psycopg
 import pytest
 from test_camt import balance, detail, entry, statement
-from test_formats import PRESETS
+from test_presets import SAMPLES
 
 ID_CHARACTERS = "abcXYZ019-_/.,;|'\" é주\n"
 DATE_FORMS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%Y%m%d", "%d %b %Y", "%Y-%m-%dT12:00:00+02:00"]
@@ -66,10 +66,10 @@ def test_round_trip(ledger, seed):
     ("content", "description"),
     [
         (written(random_rows(random.Random(0)), random.Random(0))[:600], {}),
-        *((content, {"preset": preset}) for preset, (content, _) in PRESETS.items()),
+        *((content, {"preset": preset}) for preset, content in SAMPLES.items()),
         (statement(entry("3", detail("a", "1"), detail("b", "2")), head=balance("OPBD", "0")), {"preset": "camt053"}),
     ],
-    ids=["csv", *PRESETS, "camt053"],
+    ids=["csv", *SAMPLES, "camt053"],
 )
 def test_a_damaged_file_is_read_or_refused(ledger, content, description):
     rng = random.Random(1)

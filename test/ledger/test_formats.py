@@ -1,4 +1,6 @@
-"""The description language, and the presets on small files in their providers' layouts."""
+"""The description language."""
+
+import time
 
 import psycopg
 import pytest
@@ -41,6 +43,16 @@ def test_records_without_a_header(ledger, delimiter):
     assert ledger.rows("item_id, amount") == ["a 10.40", "b 1"]
 
 
+def test_totals_and_a_trailer(ledger):
+    content = "I,10.40,USD,2026-03-01\nI,-1,USD,2026-03-01\nL,3,USD,10.40\n"
+    description = {"header": False, "only": {"column": 1, "equals": "I"}, "amount": 2, "currency": 3, "booked_on": 4}
+    description["totals"] = {"column": 1, "equals": "L", "count": 2, "currency": 3, "credits": 4}
+    description["trailer"] = {"column": 1, "equals": "L"}
+    assert "cut off" in ledger.refusal(content[: content.index("L")], **description)
+    assert ledger.read(content, "amount", **description) == ["10.40", "-1"]
+    assert ledger.warnings == ["line 3: the file states the number of rows as 3, but its rows give 2"]
+
+
 def test_a_header_on_a_given_line(ledger):
     content = "2026-03-01,99\nDate,Sum\n2026-03-02,1\n"
     assert ledger.read(content, "amount", header=2, amount="Sum", **BANK) == ["1"]
@@ -55,6 +67,15 @@ def test_the_first_matching_rule_gives_the_kind(ledger):
     assert 'line 6, column "Type": "100"' in ledger.refusal(content + "100,2026-03-01,1\n", **description)
     assert ledger.load(content + "Balance at end,,99\n", **description)[1:] == (5, 4, 0, 1)
     assert ledger.rows("kind") == ["other", "return", "refund", "refund"]
+
+
+def test_a_slow_pattern_obeys_the_timeout(ledger):
+    rules = {"column": "Type", "map": [["%" + "a" * 20_000 + "b", "payment"]]}
+    ledger.db.execute("SET statement_timeout = '100ms'")
+    started = time.monotonic()
+    with pytest.raises(psycopg.errors.QueryCanceled):
+        ledger.load(f"Type,Date,Sum\n{'a' * 1_000_000},2026-03-01,1\n", kind=rules, amount="Sum", **BANK)
+    assert time.monotonic() - started < 5
 
 
 def test_rows_that_are_not_booked_yet(ledger):
@@ -100,6 +121,21 @@ def test_the_partners_format_is_the_default(ledger):
         ({"item_id_pattern": "("}, "invalid regular expression"),
         ({"only": {"column": 1}}, '"only"'),
         ({"kind": {"column": "Type", "map": [["Sale", "sale"]]}}, 'not "sale"'),
+        ({"timezone": "Asia/Seoul+9"}, '"timezone"'),
+        ({"sign": "minus"}, '"by_kind" or "as_written"'),
+        ({"sign": "by_kind", "amount": {"credit": "In", "debit": "Out"}}, '"sign"'),
+        ({"implied_decimals": "cents"}, '"currency"'),
+        ({"item_id": {"pattern": "a"}}, 'one of "column", "join" and "value"'),
+        ({"item_id": {"column": "a", "with": "-"}}, '"with"'),
+        ({"item_id": {"column": "a", "replace": [["(", ""]]}}, "invalid regular expression"),
+        ({"item_id": {"column": "a", "map": [["a", None]]}}, '"map"'),
+        ({"item_id": {"column": "a", "for": "sale"}}, '"for"'),
+        ({"item_id": [[[[[[[[[["a"]]]]]]]]]]}, "at most 8 deep"),
+        ({"cells": "`"}, '"cells"'),
+        ({"fee": {"sum": []}}, '"sum"'),
+        ({"original": {"amount": "a"}}, '"currency"'),
+        ({"totals": {"column": "Type", "equals": "T", "count": 2}}, "a column's number"),
+        ({"encoding": "\x1b" + "x" * 100_000}, '"\\u001bxxx'),
         ({"kind": {"column": "Type", "map": {"Sale": "payment"}}}, "[pattern, kind] pairs"),
     ],
 )
@@ -107,52 +143,3 @@ def test_mistakes_are_found_when_a_format_is_checked(ledger, description, cause)
     with pytest.raises(psycopg.DataError) as caught:
         ledger.db.execute("SELECT batchrecon.check_ledger_format(%s)", [Jsonb(description)])
     assert cause in caught.value.diag.message_primary
-
-
-PRESETS = {
-    "stripe": (
-        """balance_transaction_id,source_id,created_utc,currency,gross,fee,reporting_category,payment_metadata[item_id]
-txn_1,ch_1,2026-03-01 10:00:00,usd,12.00,0.65,charge,pay_1
-txn_2,re_1,2026-03-01 10:00:00,usd,-2.00,0,refund,pay_1
-txn_3,du_1,2026-03-01 10:00:00,usd,-10.00,15,dispute,pay_1
-txn_4,,2026-03-01 10:00:00,usd,-0.50,0,fee,
-""",
-        ["pay_1 ch_1 payment 12.00", "pay_1 re_1 refund -2.00", "pay_1 du_1 return -10.00", "- txn_4 fee -0.50"],
-    ),
-    "adyen": (
-        """Psp Reference,Merchant Reference,Creation Date,Type,Gross Currency,Gross Debit (GC),Gross Credit (GC)
-881,pay_1,2026-03-01 10:00:00,Settled,USD,,31.45
-881,pay_1,2026-03-01 10:00:00,Chargeback,USD,31.45,
-881,pay_1,2026-03-01 10:00:00,ChargebackReversed,USD,,31.45
-,,2026-03-01 10:00:00,MerchantPayout,,,
-""",
-        ["pay_1 881 payment 31.45", "pay_1 881 return -31.45", "pay_1 881 return 31.45", "- - payout 0"],
-    ),
-    "paypal": (
-        """Date,Type,Status,Currency,Gross,Transaction ID,Invoice Number
-03/01/2026,Website Payment,Completed,USD,"1,084.00",T1,pay_1
-03/01/2026,General Payment,Pending,USD,5.00,T2,pay_2
-03/01/2026,General Currency Conversion,Completed,USD,-50.00,T3,pay_1
-03/13/2026,Payment Refund,Completed,USD,-4.00,T4,pay_1
-""",
-        ["pay_1 T1 payment 1084.00", "pay_2 T2 other 5.00", "pay_1 T3 other -50.00", "pay_1 T4 refund -4.00"],
-    ),
-    "paypal_stl": (
-        """"RH",2026/03/02 04:00:00 -0800,"X"
-"CH","Transaction ID","Invoice ID","Transaction Event Code","Transaction Completion Date",\
-"Transaction Debit or Credit","Gross Transaction Amount","Gross Transaction Currency"
-"SB",T1,pay_1,T0006,2026/03/01 00:00:30 -0800,CR,5200,USD
-"SB",T2,pay_1,T1201,2026/03/01 00:00:30 -0800,DR,5200,USD
-"SB",T3,,T0400,2026/03/01 00:00:30 -0800,DR,100,USD
-"SF","USD",5200,5300
-""",
-        ["pay_1 T1 payment 52.00", "pay_1 T2 return -52.00", "- T3 payout -1.00"],
-    ),
-}
-
-
-@pytest.mark.parametrize("preset", PRESETS)
-def test_presets(ledger, preset):
-    content, expected = PRESETS[preset]
-    assert ledger.read(content, "item_id, partner_reference, kind, amount", preset=preset) == expected
-    assert set(ledger.read(content, "item_id", preset=preset, item_id=None)) == {"-"}

@@ -1,7 +1,9 @@
 """Files that partners really sent, from other projects' fixtures. They are not part of this tree."""
 
 import csv
+import json
 from collections import Counter
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
@@ -122,3 +124,68 @@ def test_public_file(ledger, expected):
     else:
         assert kinds == {{"reversal": "return", "pending": "other"}.get(kind, kind): n for kind, n in stated.items()}
         assert sums(row for row in rows if row[0] == "payment") == pairs(expected["payment_sum"])
+
+
+def test_adyens_whole_batch(ledger):
+    ledger.load((FOLDER / "adyen/settlement_batch_380.csv").read_bytes(), preset="adyen")
+    query = """SELECT payout_id, net_currency, sum(fee) - sum(amount) FILTER (WHERE kind = 'fee'),
+                      sum(net) FILTER (WHERE kind <> 'payout'), -sum(amount) FILTER (WHERE kind = 'payout')
+               FROM batchrecon.ledger_entries WHERE partner = %s GROUP BY 1, 2"""
+    found = ledger.db.execute(query, [ledger.partner]).fetchall()
+    assert found == [("TX635094301XT", "USD", Decimal("427.73"), Decimal("55308.07"), Decimal("55308.07"))]
+
+
+def test_a_banks_workbook(ledger):
+    description = {"amount": "Belopp", "currency": {"value": "SEK"}, "booked_on": "Bokföringsdatum"}
+    content = (FOLDER.parent / "samples/xlsx/seb.xlsx").read_bytes()
+    rows = ledger.read(content, "partner_reference, amount", partner_reference="Verifikationsnummer", **description)
+    assert sum(Decimal(row.split()[1]) for row in rows) == Decimal("750.63")
+    assert "5490990666" in [row.split()[0] for row in rows]
+
+
+CASES = FOLDER.parent / "cases"
+
+# For the cases that no description of 0.1.0 could read.
+ADDED_KEYS = {
+    "amount-with-remark": {"amount": {"column": "amount", "pattern": "^[0-9.]+"}},
+    "date-as-of": {"booked_on": {"column": "date", "pattern": r"^\S+"}},
+    "minor-units-by-currency": {"implied_decimals": "currency"},
+    "overlap-renumbered": {"row_key": ["ref"]},
+    "unsigned-by-type": {"sign": "by_kind"},
+}
+
+
+def accept(ledger, payment):
+    key, partner = payment["key"], ledger.partner
+    if payment["refund_of"]:
+        ledger.db.execute(
+            "SELECT batchrecon.refund_payment(%s, %s, %s)", [key, payment["refund_of"], payment["amount"]]
+        )
+    else:
+        query = "SELECT batchrecon.request_payment(%s, %s, %s, %s, %s)"
+        ledger.db.execute(query, [key, partner, key, payment["amount"], payment["currency"]])
+    ledger.db.execute("SELECT batchrecon.claim_batch(%s)", [partner])
+    for outcome in dict.fromkeys(["accepted", payment["status"]]):
+        query = "SELECT batchrecon.record_webhook(%s, %s, partner_reference => %s)"
+        ledger.db.execute(query, [key, outcome, payment["partner_reference"]])
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in CASES.glob("*.csv")))
+def test_case(ledger, name):
+    case = json.loads((CASES / f"{name}.json").read_text())
+    description = case["format"] | ADDED_KEYS.get(name, {})
+    with ledger.db.transaction(force_rollback=True):
+        ledger.db.execute(f"SET batchrecon.test_clock = {datetime(2026, 3, 16, 12, tzinfo=UTC).timestamp()}")
+        ledger.set("timezone", case.get("timezone", "UTC"))
+        for payment in case.get("payments", []):
+            accept(ledger, payment)
+        if "earlier" in case:
+            ledger.load(case["earlier"], **description)
+        ledger.load((CASES / case["file"]).read_bytes(), **description)
+
+        rows = [row.split() for row in ledger.rows("item_id, kind, amount, currency, booked_on")]
+        if "rows" in case:
+            assert [row for row in rows if row[1] not in ("fee", "payout", "other")] == case["rows"]
+        if "findings" in case:
+            findings = ledger.db.execute("SELECT * FROM batchrecon.reconcile(%s)", [ledger.partner]).fetchall()
+            assert bool(findings) == bool(case["findings"]), findings

@@ -11,7 +11,7 @@
 #define MEGABYTE INT64CONST(1048576)
 #define MAX_UNPACKED_MEGABYTES 4096
 #define MAX_UNPACK_RATIO 200
-#define MEGABYTES_AT_ANY_RATIO 256
+#define MEGABYTES_AT_ANY_RATIO 128
 
 static inline void
 check_unpacked_size(int64 unpacked, int64 packed)

@@ -177,7 +177,8 @@ static bool
 take_time(Span *text, WrittenDate *date)
 {
 	const int noon = 12 * SECS_PER_HOUR;
-	bool afternoon;
+	Span rest;
+	Span word;
 
 	if (take_clock(text, &date->seconds) < 2)
 		return false;
@@ -186,12 +187,14 @@ take_time(Span *text, WrittenDate *date)
 	skip_blanks(text);
 	take(text, "\u202F");
 
-	afternoon = take(text, "PM");
-	if (afternoon || take(text, "AM"))
+	rest = *text;
+	word = take_while(&rest, is_letter);
+	if (span_is(word, "AM") || span_is(word, "PM"))
 	{
+		*text = rest;
 		if (date->seconds >= noon + SECS_PER_HOUR)
 			return false;
-		date->seconds = date->seconds % noon + (afternoon ? noon : 0);
+		date->seconds = date->seconds % noon + (span_is(word, "PM") ? noon : 0);
 		skip_blanks(text);
 	}
 	date->has_time = true;

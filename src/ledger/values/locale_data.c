@@ -2,8 +2,9 @@
  * locale_data.c
  *	  What the world calls currencies and months, from ICU.
  *
- * A name counts if any major language uses it, which here means one that ICU
- * can sort.  Names are read when one is first needed, and kept for the session.
+ * To tell a month or a currency by its name, only the major languages count, which
+ * here means those that ICU can sort: among all of them, too many names clash.
+ * Names are read when one is first needed, and kept for the session.
  */
 #include "postgres.h"
 
@@ -11,6 +12,7 @@
 #include <unicode/ucol.h>
 #include <unicode/ucurr.h>
 #include <unicode/udat.h>
+#include <unicode/uloc.h>
 #include <unicode/unorm2.h>
 #include <unicode/ustring.h>
 
@@ -36,7 +38,8 @@ typedef struct Meaning
 typedef struct Currency
 {
 	char code[CODE_LENGTH + 1];
-	HTAB *names; /* NULL until they are read */
+	HTAB *names; /* NULL until one is needed */
+	int nlocales_read;
 } Currency;
 
 /* Those in use today. */
@@ -108,31 +111,30 @@ last_word_start(const UChar *name, int length)
 	return space ? (int) (space - name) + 1 : 0;
 }
 
-/* Adds a currency's signs and names in every language, and if asked, the names' last words. */
+/* Adds a currency's signs and name in one locale, and if asked, the name's last word. */
 static void
-add_currency_names(HTAB *names, const char *code, int meaning, bool last_words)
+add_currency_names(HTAB *names, int currency, const char *locale, bool last_word)
 {
 	static const UCurrNameStyle styles[] = {UCURR_SYMBOL_NAME, UCURR_NARROW_SYMBOL_NAME,
 											UCURR_VARIANT_SYMBOL_NAME, UCURR_LONG_NAME};
-	UChar wide[CODE_LENGTH + 1];
+	UChar code[CODE_LENGTH + 1];
 
-	u_charsToUChars(code, wide, CODE_LENGTH + 1);
-	for (int locale = 0; locale < ucol_countAvailable(); locale++)
-		for (int i = 0; i < lengthof(styles); i++)
-		{
-			UErrorCode status = U_ZERO_ERROR;
-			int length;
-			const UChar *name =
-				ucurr_getName(wide, ucol_getAvailable(locale), styles[i], NULL, &length, &status);
-			int start;
+	CHECK_FOR_INTERRUPTS();
+	u_charsToUChars(currencies[currency].code, code, lengthof(code));
+	for (int i = 0; i < lengthof(styles); i++)
+	{
+		UErrorCode status = U_ZERO_ERROR;
+		int length;
+		const UChar *name = ucurr_getName(code, locale, styles[i], NULL, &length, &status);
+		int start;
 
-			if (U_FAILURE(status))
-				continue;
-			add_name(names, name, length, meaning);
-			start = last_word_start(name, length);
-			if (last_words && start > 0)
-				add_name(names, name + start, length - start, meaning);
-		}
+		if (U_FAILURE(status))
+			continue;
+		add_name(names, name, length, currency);
+		start = last_word_start(name, length);
+		if (last_word && styles[i] == UCURR_LONG_NAME && start > 0)
+			add_name(names, name + start, length - start, currency);
+	}
 }
 
 static void
@@ -150,30 +152,36 @@ list_currencies(void)
 	uenum_close(codes);
 }
 
-/* Is this the currency's code, or one of its signs or names, such as "zł" or "$"? */
+/* Is this the currency's code, or its sign or name anywhere, such as "zł" or "$"? */
 bool
 currency_is_called(const char *code, Span name)
 {
+	Currency *currency;
+	int number = 0;
+
 	if (span_is(name, code))
 		return true;
 
 	list_currencies();
-	for (Currency *currency = currencies; currency < currencies + ncurrencies; currency++)
-	{
-		if (strcmp(currency->code, code) != 0)
-			continue;
-		if (currency->names == NULL)
-		{
-			HTAB *names = new_names();
-
-			add_currency_names(names, code, 0, true);
-			currency->names = names;
-		}
-		return find_name(currency->names, name) != NULL;
-	}
+	while (number < ncurrencies && strcmp(currencies[number].code, code) != 0)
+		number++;
 
 	/* ICU does not know the likes of USDC, whose amounts are written with "$". */
-	return span_is(name, "$");
+	if (number == ncurrencies)
+		return span_is(name, "$");
+
+	/* Most signs are in the first locale, so the others are read only as far as needed. */
+	currency = &currencies[number];
+	if (currency->names == NULL)
+		currency->names = new_names();
+	for (; find_name(currency->names, name) == NULL; currency->nlocales_read++)
+	{
+		if (currency->nlocales_read == uloc_countAvailable())
+			return false;
+		add_currency_names(currency->names, number, uloc_getAvailable(currency->nlocales_read),
+						   true);
+	}
+	return true;
 }
 
 /* The code of the only currency that has this sign or name; else NULL. */
@@ -188,10 +196,8 @@ currency_called(Span name)
 	if (names == NULL)
 		names = new_names();
 	for (; ndone < ncurrencies; ndone++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		add_currency_names(names, currencies[ndone].code, ndone, false);
-	}
+		for (int locale = 0; locale < ucol_countAvailable(); locale++)
+			add_currency_names(names, ndone, ucol_getAvailable(locale), false);
 	found = find_name(names, name);
 	return found && found->meaning != AMBIGUOUS ? currencies[found->meaning].code : NULL;
 }
