@@ -23,7 +23,7 @@
 
 #include "common/table_writer.h"
 
-#define BUFFERED_ROWS 500
+#define BUFFERED_ROWS 128
 
 struct TableWriter
 {

@@ -9,10 +9,14 @@ ADOPT = """
               FROM generate_series(%s::int, %s::int) i) k (keys, orders, refs, n),
            batchrecon.adopt_payments('acme', keys, orders, array_fill(10, ARRAY[n]), array_fill(text 'USD', ARRAY[n]),
                                      partner_reference => refs)"""
+# As docs/requests.md advises.
+INDEXES = """
+    CREATE INDEX ON batchrecon.payment_requests (order_id);
+    CREATE INDEX ON batchrecon.payment_requests (partner_reference) WHERE partner_reference IS NOT NULL"""
 QUERIES = {
     "record_return": "SELECT status FROM batchrecon.record_return('pay_' || %s::text, 'dp_1', 4)",
-    "a payment by order_id": "SELECT status FROM batchrecon.outbox WHERE order_id = 'order-' || %s::text",
-    "a payment by partner_reference": "SELECT status FROM batchrecon.outbox WHERE partner_reference = 'ch_' || %s::text",
+    "by order_id, indexed": "SELECT status FROM batchrecon.outbox WHERE order_id = 'order-' || %s::text",
+    "by reference, indexed": "SELECT status FROM batchrecon.outbox WHERE partner_reference = 'ch_' || %s::text",
 }
 
 
@@ -25,6 +29,7 @@ def per_call(db, query, first, last):
 def run(cluster, scale):
     size = max(1000, int(100_000 * scale))
     with open_database(cluster, "lookups") as db:
+        db.execute(INDEXES)
         figures = []
         for first, last in ((1, size), (size + 1, 10 * size)):
             db.execute(ADOPT, [first, last])
