@@ -36,8 +36,15 @@ INSERT INTO events (event, statement) VALUES
     ('recovery', $$SELECT hold_after_recovery()$$),
     ('in the ledger', $$INSERT INTO ledger_entries (partner, item_id, amount, currency, booked_on)
                         VALUES ('acme', 'a', 10, 'USD', '2026-01-01'); SELECT run_reconciliation()$$),
+    ('partial return', $$SELECT record_return('a', 'dp_1', 4)$$),
+    ('whole return', $$SELECT record_return('a', 'dp_1')$$),
+    ('reversal', $$SELECT record_return('a', 'dp_1', reversed => true)$$),
     ('another amount', $$SELECT request_payment('a', 'acme', 'order-a', 11, 'USD')$$),
     ('unconfirmed retry', $$SELECT resolve_payment('a', 'retry', 'note')$$);
+INSERT INTO events (event, statement)
+SELECT 'disputed, ' || outcome, format($$SELECT record_webhook('a', 'fix') FROM outbox WHERE status = 'accepted';
+                                         SELECT resolve_payment('a', %L, 'note', true)$$, outcome)
+  FROM unnest('{retry, fix, declined}'::text[]) outcome;
 INSERT INTO events (event, statement)
 SELECT source || ' ' || outcome, format(statement, outcome)
   FROM (VALUES (1, 'answer', $$SELECT record_result($1, 'a', %L)$$),

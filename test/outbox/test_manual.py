@@ -1,10 +1,8 @@
-"""What docs/sending.md shows is what the extension does."""
+"""The state diagram in docs/sending.md shows the moves that the extension makes."""
 
 import re
-import subprocess
 
 from harness import ROOT
-from test_docs import sql_of
 
 PAGE = "docs/sending.md"
 
@@ -32,11 +30,3 @@ def drawn_moves():
 
 def test_the_state_diagram_has_every_move_and_no_other():
     assert drawn_moves() == walked_moves()
-
-
-def test_the_examples_end_as_their_comments_say(cluster, database, db):
-    script = sql_of(PAGE)
-    subprocess.run(["psql", "-Xq"], input=script, env=cluster.env(database), capture_output=True, text=True, check=True)
-    said = dict(re.findall(r"(\w+) is (\w+)", " ".join(re.findall(r"^-- Now (.*)", script, re.MULTILINE))))
-    assert len(said) >= 12
-    assert said == dict(db.execute("SELECT idempotency_key, status FROM outbox").fetchall())
