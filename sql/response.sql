@@ -176,6 +176,7 @@ SELECT format, amount, paid(format::jsonb, amount) FROM (VALUES
     (NULL, '400'), ('{"amount": "$.amount"}', '4.5'), ('{"amount": "$.amount"}', '"4.50"'), ('{"amount": "$.amount"}', 'null'),
     ('{"amount": "$.amount"}', '"4,50"'), ('{"amount": "$.amount"}', '-4'), ('{"amount": "$.amount"}', '"NaN"'),
     ('{"amount": ["$.net", "$.amount"], "implied_decimals": 2}', '450'),
+    ('{"amount": "$.amount", "implied_decimals": "currency"}', '450'),
     ('{"amount": "$.amount", "implied_decimals": {"JPY": 0}}', '450')
 ) cases (format, amount);
 SELECT set_partner('acme', response_format => '{"implied_decimals": {"usd": 2}}');

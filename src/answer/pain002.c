@@ -120,7 +120,7 @@ looks_like_pain002(Span body)
 	return is_utf16 || memmem(body.data, body.length, REPORT_ELEMENT, strlen(REPORT_ELEMENT));
 }
 
-/* Without the white space around it, and in the database's encoding. */
+/* Without the white space around it, no longer than a reason, and in the database's encoding. */
 static char *
 element_text(const XmlEvent *event)
 {
@@ -132,6 +132,7 @@ element_text(const XmlEvent *event)
 		text = (Span){text.data + 1, text.length - 1};
 	if (text.length == 0)
 		return "";
+	text.length = pg_encoding_mbcliplen(PG_UTF8, text.data, text.length, MAX_REASON_BYTES);
 	return pg_any_to_server(span_string(text), text.length, PG_UTF8);
 }
 
@@ -208,7 +209,7 @@ reason_text(const StatusLevel *level)
 	return level->text.len > 0 ? level->text.data : NULL;
 }
 
-/* OUTCOME_NONE if neither the level nor one above it has a status. */
+/* OUTCOME_NONE if neither the level nor one above it has a status.  The reason is not copied. */
 static ItemResult
 level_result(const ReportReader *reader, const StatusLevel *level)
 {
@@ -230,7 +231,6 @@ level_result(const ReportReader *reader, const StatusLevel *level)
 	result.reason = reason_text(explained);
 	if (result.reason == NULL && !outcome_is_success(result.outcome))
 		result.reason = stated->status.data;
-	result.reason = answer_keep_reason(reader->answer, result.reason);
 	return result;
 }
 
@@ -269,10 +269,10 @@ end_transaction(ReportReader *reader)
 
 /* Two statuses for the same items must agree. */
 static void
-merge_result(ItemResult *merged, ItemResult result)
+merge_result(ReportReader *reader, ItemResult *merged, ItemResult result)
 {
 	if (merged->outcome == OUTCOME_NONE)
-		*merged = result;
+		*merged = (ItemResult){result.outcome, answer_keep_reason(reader->answer, result.reason)};
 	else if (result.outcome != OUTCOME_NONE && result.outcome != merged->outcome)
 		*merged = (ItemResult){OUTCOME_UNKNOWN, "answers_disagree"};
 }
@@ -283,7 +283,7 @@ end_group(ReportReader *reader)
 	if (!message_is_batch(reader))
 		return;
 	reader->names_batch = true;
-	merge_result(&reader->of_message, level_result(reader, &reader->group));
+	merge_result(reader, &reader->of_message, level_result(reader, &reader->group));
 }
 
 static void
@@ -292,10 +292,10 @@ end_block(ReportReader *reader)
 	if (block_is_batch(reader))
 	{
 		reader->names_batch = true;
-		merge_result(&reader->of_batch_block, level_result(reader, &reader->block));
+		merge_result(reader, &reader->of_batch_block, level_result(reader, &reader->block));
 	}
 	else if (message_is_batch(reader) && reader->block.status.len > 0)
-		merge_result(&reader->of_partial_block, level_result(reader, &reader->block));
+		merge_result(reader, &reader->of_partial_block, level_result(reader, &reader->block));
 }
 
 static StatusLevel *

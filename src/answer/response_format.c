@@ -123,14 +123,19 @@ read_matching(const Description *description, const List *lists)
 	return MATCH_BY_POSITION;
 }
 
-/* A number, or an object with a number for each currency, and under "other" for the rest. */
+/*
+ * A number; "currency", for the exponents of ISO 4217; or an object with a number
+ * for each currency, and under "other" for the rest.
+ */
 static JsonbValue *
 read_implied_decimals(const Description *description)
 {
 	const char *key = "implied_decimals";
 	JsonbValue *value = description_get(description, key);
 
-	if (!json_is_object(value))
+	if (value && value->type == jbvString)
+		description_choice(description, value, key, KEYS("currency"));
+	else if (!json_is_object(value))
 		description_integer(description, value, key, 0, MAX_IMPLIED_DECIMALS);
 
 	for (JsonMembers members = json_members(value); json_next_member(&members);)
@@ -193,16 +198,19 @@ Numeric
 response_format_amount(const ResponseFormat *format, Numeric stated, const char *currency)
 {
 	const JsonbValue *setting = format->implied_decimals;
-	int decimals;
+	int decimals = NO_EXPONENT;
 
 	if (setting == NULL)
 		return stated;
 	if (json_is_object(setting))
 		setting = json_member(setting, json_has_member(setting, currency) ? currency : "other");
-	if (setting == NULL)
-		return NULL;
+	if (setting && setting->type == jbvString)
+		decimals = currency_exponent(currency);
+	else if (setting)
+		decimals = pg_strtoint32(json_scalar_text(setting));
 
-	decimals = pg_strtoint32(json_scalar_text(setting));
+	if (decimals == NO_EXPONENT)
+		return NULL;
 	return DatumGetNumeric(
 		DirectFunctionCall2(numeric_mul, NumericGetDatum(stated),
 							NumericGetDatum(int64_div_fast_to_numeric(1, decimals))));

@@ -8,8 +8,11 @@
 #include "postgres.h"
 
 #include "utils/fmgrprotos.h"
+#include "utils/memutils.h"
 
 #include "answer/selector.h"
+
+#define STRING_BYTES_PER_VALUE 256
 
 /* In lax mode, these steps are applied to each element of an array. */
 static bool
@@ -78,6 +81,13 @@ selector_for_key(const char *key)
 	return selector;
 }
 
+/* A long string counts as several values. */
+static int
+scalar_weight(const JsonbValue *value)
+{
+	return 1 + (value->type == jbvString ? value->val.string.len / STRING_BYTES_PER_VALUE : 0);
+}
+
 /* A path with .** may return a value once for each array or object that it is in. */
 static void
 check_recursive_size(Jsonb *document)
@@ -94,8 +104,8 @@ check_recursive_size(Jsonb *document)
 			depth--;
 		else if (token == WJB_BEGIN_ARRAY || token == WJB_BEGIN_OBJECT)
 			copies += ++depth;
-		else if (token != WJB_KEY)
-			copies += depth + (value.type == jbvString ? depth * (value.val.string.len / 128) : 0);
+		else
+			copies += (int64) depth * scalar_weight(&value);
 	}
 	if (copies > MAX_VALUES_AT_ONCE)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -107,18 +117,29 @@ List *
 selector_query(const Selector *selector, const JsonbValue *value)
 {
 	JsonbValue no_variables = {.type = jbvObject};
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext interpreter;
 	Jsonb *document;
 	Datum found;
 
 	if (selector->path == NULL)
 		return NIL;
+
+	/* What the interpreter leaves behind is many times the size of its result. */
+	interpreter = AllocSetContextCreate(caller, "batchrecon jsonpath", ALLOCSET_DEFAULT_SIZES);
+	MemoryContextSwitchTo(interpreter);
 	document = JsonbValueToJsonb((JsonbValue *) value);
 	if (selector->is_recursive)
 		check_recursive_size(document);
 	found = DirectFunctionCall4(
 		jsonb_path_query_array, JsonbPGetDatum(document), PointerGetDatum(selector->path),
 		JsonbPGetDatum(JsonbValueToJsonb(&no_variables)), BoolGetDatum(true));
-	return json_elements(json_root(DatumGetJsonbP(found)));
+	pfree(document);
+
+	MemoryContextSwitchTo(caller);
+	document = DatumGetJsonbPCopy(found);
+	MemoryContextDelete(interpreter);
+	return json_elements(json_root(document));
 }
 
 /* The value may be part of a jsonb, or a tree that was never packed into one. */

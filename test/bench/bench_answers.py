@@ -65,7 +65,8 @@ def awkward_bodies(scale):
     nest = '{"":' * 60 + "1" + "}" * 60
     yield "$.results", "tiny objects", results(['{"a":1}'] * int(4_900_000 * scale))
     yield "$.results", "arrays nested 60 deep", results(["[" * 60 + "]" * 60] * int(500_000 * scale))
-    yield "$.*", "objects nested 60 deep, held whole", results([nest] * int(16_300 * scale))
+    padding = json.dumps("x" * int(61_000_000 * scale))
+    yield "$.*", "objects nested 60 deep and text, held whole", results([nest] * int(16_300 * scale) + [padding])
 
 
 def run(cluster, scale):
