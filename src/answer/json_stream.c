@@ -343,7 +343,7 @@ query_value(JsonStream *stream, JsonbValue value, int keys_matched)
 	MemoryContextReset(stream->value_context);
 	MemoryContextSwitchTo(stream->value_context);
 
-	foreach (cell, selector_query(selector, json_root(document)))
+	foreach (cell, selector_query(selector, document))
 		visit_found(stream, lfirst(cell));
 	pfree(document);
 }

@@ -67,7 +67,7 @@ selector_parse(const char *path)
 
 	/* Running it once shows up a variable, as in "$status" for "$.status". */
 	if (selector->tail == TAIL_WHOLE_VALUE)
-		selector_query(selector, json_string(""));
+		selector_query(selector, JsonbValueToJsonb(json_string("")));
 	return selector;
 }
 
@@ -114,12 +114,12 @@ check_recursive_size(Jsonb *document)
 
 /* Runs the interpreter.  Raises for the few faults that a silent jsonpath does not hide. */
 List *
-selector_query(const Selector *selector, const JsonbValue *value)
+selector_query(const Selector *selector, Jsonb *document)
 {
 	JsonbValue no_variables = {.type = jbvObject};
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext interpreter;
-	Jsonb *document;
+	Jsonb *results;
 	Datum found;
 
 	if (selector->path == NULL)
@@ -128,18 +128,16 @@ selector_query(const Selector *selector, const JsonbValue *value)
 	/* What the interpreter leaves behind is many times the size of its result. */
 	interpreter = AllocSetContextCreate(caller, "batchrecon jsonpath", ALLOCSET_DEFAULT_SIZES);
 	MemoryContextSwitchTo(interpreter);
-	document = JsonbValueToJsonb((JsonbValue *) value);
 	if (selector->is_recursive)
 		check_recursive_size(document);
 	found = DirectFunctionCall4(
 		jsonb_path_query_array, JsonbPGetDatum(document), PointerGetDatum(selector->path),
 		JsonbPGetDatum(JsonbValueToJsonb(&no_variables)), BoolGetDatum(true));
-	pfree(document);
 
 	MemoryContextSwitchTo(caller);
-	document = DatumGetJsonbPCopy(found);
+	results = DatumGetJsonbPCopy(found);
 	MemoryContextDelete(interpreter);
-	return json_elements(json_root(document));
+	return json_elements(json_root(results));
 }
 
 /* The value may be part of a jsonb, or a tree that was never packed into one. */
@@ -161,7 +159,17 @@ member_of(const JsonbValue *value, const char *key)
 	return NULL;
 }
 
-/* The same as selector_query(), but faster, and it may leave out JSON's null. */
+static List *
+pack_and_query(const Selector *selector, const JsonbValue *value)
+{
+	Jsonb *document = JsonbValueToJsonb((JsonbValue *) value);
+	List *found = selector_query(selector, document);
+
+	pfree(document);
+	return found;
+}
+
+/* What the path finds in the value.  It may leave out JSON's null. */
 List *
 selector_find(const Selector *selector, const JsonbValue *value)
 {
@@ -169,11 +177,11 @@ selector_find(const Selector *selector, const JsonbValue *value)
 	ListCell *cell;
 
 	if (selector->tail != TAIL_NONE)
-		return selector_query(selector, value);
+		return pack_and_query(selector, value);
 	foreach (cell, selector->keys)
 	{
 		if (member->type == jbvArray || json_is_array(member))
-			return selector_query(selector, value);
+			return pack_and_query(selector, value);
 		member = member_of(member, lfirst(cell));
 		if (member == NULL)
 			return NIL;

@@ -31,7 +31,7 @@ typedef struct Selector
 
 extern Selector *selector_parse(const char *path);
 extern Selector *selector_for_key(const char *key);
-extern List *selector_query(const Selector *selector, const JsonbValue *value);
+extern List *selector_query(const Selector *selector, Jsonb *document);
 extern List *selector_find(const Selector *selector, const JsonbValue *value);
 
 #endif

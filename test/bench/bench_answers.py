@@ -10,6 +10,7 @@ from bench.timing import open_database, timed
 from psycopg.errors import QueryCanceled
 
 RECORD = "SELECT count(*) FILTER (WHERE status = 'accepted') FROM batchrecon.record_response(%s, 200, %b, NULL, %s)"
+IS_RECORDING = "SELECT backend_xid IS NOT NULL FROM pg_stat_activity WHERE pid = %s"
 ITEM = '{"item_id":"%s","status":"accepted"}'
 
 
@@ -40,7 +41,11 @@ def measure(cluster, batch, body):
 
 def time_to_cancel(cluster, batch, body, after):
     with cluster.connect("answers") as db, db.transaction(force_rollback=True), ThreadPoolExecutor() as pool:
-        call = pool.submit(db.execute, RECORD, [batch, body, False])
+        pid, call = db.info.backend_pid, pool.submit(db.execute, RECORD, [batch, body, False])
+        # A cancel that comes while the body is still on its way is ignored.
+        with cluster.connect() as watcher:
+            while not wait([call], timeout=0.01).done and not watcher.execute(IS_RECORDING, [pid]).fetchone()[0]:
+                pass
         wait([call], timeout=after)
         start = time.perf_counter()
         db.cancel()
@@ -81,7 +86,7 @@ def run(cluster, scale):
         assert accepted == items
         yield f"record_response, {items:,} items in {len(body) / 2**20:.0f} MB, per item", seconds / items
         yield "  private memory", megabytes, None, "MB"
-        waits = [time_to_cancel(cluster, batch, body, seconds * part) for part in (0.05, 0.15)]
+        waits = [time_to_cancel(cluster, batch, body, seconds * part) for part in (0.02, 0.1, 0.3)]
 
         pages = max(int(100_000 * scale), 1000)
         small = page_time(db, "s", 1000)
