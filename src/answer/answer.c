@@ -65,8 +65,9 @@ answer_for_batch(const Batch *batch)
 
 	while (array_iterate(iterator, &id.value, &id.isnull))
 	{
-		Span text = span_of_value(id);
+		Span text = span_of_value(value_of(id.value));
 
+		Assert(!id.isnull);
 		answer->items[answer->count++].id = memcpy(strings, text.data, text.length);
 		strings[text.length] = '\0';
 		strings += text.length + 1;
@@ -139,6 +140,13 @@ answer_keep_reason(Answer *answer, const char *reason)
 	return answer->last_reason;
 }
 
+static bool
+results_disagree(const ItemResult *a, const ItemResult *b)
+{
+	return a->outcome != b->outcome ||
+		   (a->amount && b->amount && amount_compare(a->amount, b->amount) != 0);
+}
+
 /* Gives the item what an entry says of it.  The result is copied. */
 void
 answer_set(Answer *answer, AnswerItem *item, ItemResult result)
@@ -149,11 +157,8 @@ answer_set(Answer *answer, AnswerItem *item, ItemResult result)
 		result = UNREADABLE_RESULT;
 	if (item->is_listed)
 	{
-		if (item->result.outcome != result.outcome)
-			item->result = (ItemResult){OUTCOME_UNKNOWN, "answers_disagree"};
-		else if (item->result.amount && result.amount &&
-				 amount_compare(item->result.amount, result.amount) != 0)
-			item->result = (ItemResult){OUTCOME_UNKNOWN, "answers_disagree"};
+		if (results_disagree(&item->result, &result))
+			item->result = DISAGREEING_RESULT;
 		return;
 	}
 

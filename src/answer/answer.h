@@ -9,6 +9,7 @@
 #include "store/batches.h"
 
 #define UNREADABLE_RESULT ((ItemResult){OUTCOME_UNKNOWN, "unreadable_answer"})
+#define DISAGREEING_RESULT ((ItemResult){OUTCOME_UNKNOWN, "answers_disagree"})
 
 typedef struct AnswerItem
 {

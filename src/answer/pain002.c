@@ -168,7 +168,7 @@ is_batch_id(const ReportReader *reader, const char *id)
 {
 	for (const char *wanted = reader->batch_id; *wanted; wanted++)
 	{
-		if (pg_ascii_tolower(*id) == *wanted)
+		if (pg_ascii_tolower(*id) == (unsigned char) *wanted)
 			id++;
 		else if (*wanted != '-')
 			return false;
@@ -274,7 +274,7 @@ merge_result(ReportReader *reader, ItemResult *merged, ItemResult result)
 	if (merged->outcome == OUTCOME_NONE)
 		*merged = (ItemResult){result.outcome, answer_keep_reason(reader->answer, result.reason)};
 	else if (result.outcome != OUTCOME_NONE && result.outcome != merged->outcome)
-		*merged = (ItemResult){OUTCOME_UNKNOWN, "answers_disagree"};
+		*merged = DISAGREEING_RESULT;
 }
 
 static void

@@ -9,8 +9,9 @@
 
 #include "common/json_value.h"
 
-/* PostgreSQL takes up to 600 bytes for each value that a jsonpath returns. */
-#define MAX_VALUES_AT_ONCE 1000000
+/* PostgreSQL takes up to 600 bytes for each value that a jsonpath returns.  Stay well below 1 GB.
+ */
+#define MAX_VALUES_AT_ONCE 750000
 
 /* What follows a path's leading keys. */
 typedef enum PathTail

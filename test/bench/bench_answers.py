@@ -17,7 +17,8 @@ ITEM = '{"item_id":"%s","status":"accepted"}'
 def claim(db, prefix, items):
     db.execute(
         """SELECT count(*) FROM (SELECT array_agg(%s || n) AS keys FROM generate_series(1, %s) n) ids,
-                  batchrecon.request_payments('acme', keys, keys, array_fill(1.0, ARRAY[%s]), array_fill('USD'::text, ARRAY[%s]))""",
+                  batchrecon.request_payments('acme', keys, keys, array_fill(1.0, ARRAY[%s]),
+                                              array_fill('USD'::text, ARRAY[%s]))""",
         [prefix, items, items, items],
     )
     return db.execute("SELECT batch_id FROM batchrecon.claim_batch('acme', %s) LIMIT 1", [items]).fetchone()[0]
@@ -71,7 +72,7 @@ def awkward_bodies(scale):
     yield "$.results", "tiny objects", results(['{"a":1}'] * int(4_900_000 * scale))
     yield "$.results", "arrays nested 60 deep", results(["[" * 60 + "]" * 60] * int(500_000 * scale))
     padding = json.dumps("x" * int(61_000_000 * scale))
-    yield "$.*", "objects nested 60 deep and text, held whole", results([nest] * int(16_300 * scale) + [padding])
+    yield "$.*", "objects nested 60 deep and text, held whole", results([nest] * int(12_200 * scale) + [padding])
 
 
 def run(cluster, scale):

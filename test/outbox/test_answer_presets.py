@@ -53,10 +53,14 @@ def report(message_id, text="", *blocks):
 def test_pain002_statuses(db):
     batch = claim(db, "pain002", ["a", "b"])
     ours, other, unread = batch.hex, uuid.UUID(int=1).hex, "unknown unreadable_answer"
+    unsettled = ["RCVD", "PDNG", "ACTC", "ACCP", "ACSP", "ACWC", "PART"]
     cases = [
         # Only settled is paid.
         *((report(ours, word), ["accepted"] * 2) for word in ("ACSC", "ACCC")),
-        *((report(ours, word), [f"submitted {word}"] * 2) for word in "RCVD PDNG ACTC ACCP ACSP ACWC PART".split()),
+        *(
+            (report(ours, word), [f"submitted {word}"] * 2)
+            for word in ["RCVD", "PDNG", "ACTC", "ACCP", "ACSP", "ACWC", "PART"]
+        ),
         (report(ours, "NEWS"), ["unknown NEWS"] * 2),
         (report(ours, "RJCT FF01"), ["needs_fix FF01"] * 2),
         (report(str(batch).upper(), "ACSC"), ["accepted"] * 2),

@@ -193,3 +193,19 @@ def test_an_unreadable_answer_is_logged_without_its_body(db):
     db.execute("SET client_min_messages = log")
     db.execute("SELECT record_response(%s, 200, %s)", [batch, '{"secret": "4242", '])
     assert f"could not read an answer to batch {batch}: the JSON is cut off, at byte 18" in notices
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("items", "values", "status"),
+    [
+        ("$.results", 800_000, "accepted"),
+        ("$.*", 700_000, "accepted"),
+        ("$.*", 800_000, "unknown"),
+        ("$.**", 300_000, "unknown"),
+    ],
+)
+def test_a_path_that_needs_the_whole_body_has_a_lower_limit(db, items, values, status):
+    db.execute("SELECT set_partner('acme', response_format => %s)", [json.dumps({"items": items})])
+    body = json.dumps({"results": [{"item_id": "a", "status": "accepted"}], "other": [[[None] * values]]}).encode()
+    assert db.execute(RECORD, [claim(db, ["a"]), 200, body, None]).fetchall() == [("a", status, None)]
