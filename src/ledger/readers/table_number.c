@@ -11,7 +11,6 @@
 
 #include "common/currency.h"
 #include "ledger/readers/table_number.h"
-#include "ledger/values/like.h"
 #include "ledger/values/locale_data.h"
 
 /* Is it empty, or one of the dashes that stand for "nothing" in a column of amounts? */
@@ -97,13 +96,22 @@ refuse_number(const NumberReader *numbers, const Format *format, Cell cell)
 			psprintf("is not an amount where the decimal mark is \"%c\"", numbers->decimal_mark),
 			format->decimal_mark ? "Check \"decimal_mark\" in the format."
 								 : "Other amounts in the file have that mark.");
-	if (is_like(cell.text, "%_e+_%"))
-		refuse_cell(cell, "is an amount with an exponent, and may have been rounded",
-					"Import the file as the partner sent it, not as a spreadsheet saved it.");
 	refuse_cell(cell, "is not an amount",
 				has_digit(cell.text) && cell.type != CELL_DATE
 					? "To cut an amount out of a longer text, give its field a \"pattern\"."
 					: NULL);
+}
+
+/* A spreadsheet writes 1234.50 as 1.23E+03.  Nothing is lost if the digits reach the minor unit. */
+static void
+check_digits_are_whole(const Format *format, Cell cell, const char *currency,
+					   const WrittenAmount *amount)
+{
+	int needed = format->implied_decimals != 0 ? 0 : currency_exponent(currency);
+
+	if (needed == NO_EXPONENT || amount->scale < needed)
+		refuse_cell(cell, "is an amount with an exponent, and may have been rounded",
+					"Import the file as the partner sent it, not as a spreadsheet saved it.");
 }
 
 static int
@@ -131,7 +139,11 @@ number_read(NumberReader *numbers, const TableLine *row, Cell cell, const char *
 		refuse_cell(cell, "has more digits than a workbook keeps, and may have been rounded",
 					"Ask the partner for CSV.");
 	if (!parse_number(numbers, row, cell, amount))
-		refuse_number(numbers, row->format, cell);
+	{
+		if (!parse_scientific(cell.text, amount))
+			refuse_number(numbers, row->format, cell);
+		check_digits_are_whole(row->format, cell, currency, amount);
+	}
 	if (amount->unit.length > 0 && !currency_is_called(currency, amount->unit))
 		refuse_cell(cell, psprintf("is not in the row's currency, %s", currency),
 					"If the text beside the number means something else, give its field a "

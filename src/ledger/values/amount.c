@@ -3,8 +3,7 @@
  *	  Reads an amount as people and banks write it.
  *
  * Digits may be grouped only as some country does, so that "9,00" is no amount
- * where the decimal mark is a point.  Exponents are refused: a spreadsheet that
- * writes one has usually dropped digits.  This file needs no server.
+ * where the decimal mark is a point.  This file needs no server.
  */
 #include "postgres.h"
 
@@ -199,4 +198,35 @@ bool
 parse_amount(Span text, char decimal_mark, WrittenAmount *amount)
 {
 	return parse_amount_with_unit(text, decimal_mark, amount) && amount->unit.length == 0;
+}
+
+/*
+ * Reads a number such as 1.23450E+03, with either decimal mark.  Its scale says how
+ * far its digits reach, and is negative if they do not reach the units.
+ */
+bool
+parse_scientific(Span text, WrittenAmount *amount)
+{
+	Span decimals = NO_TEXT;
+	Span whole;
+	Span exponent;
+	bool is_small;
+
+	*amount = (WrittenAmount){.negative = take_any(&text, minus_signs), .unit = NO_TEXT};
+	whole = take_while(&text, is_digit);
+	if (take(&text, ".") || take(&text, ","))
+		decimals = take_while(&text, is_digit);
+	if (whole.length != 1 || !take(&text, "E"))
+		return false;
+
+	is_small = take(&text, "-");
+	if (!is_small)
+		take(&text, "+");
+	exponent = take_while(&text, is_digit);
+	if (text.length > 0 || exponent.length == 0 || exponent.length > 3)
+		return false;
+
+	amount->scale = decimals.length + (int) digits_value(exponent) * (is_small ? 1 : -1);
+	return amount->scale <= MAX_AMOUNT_DIGITS && add_digits(amount, whole) &&
+		   add_digits(amount, decimals);
 }

@@ -21,5 +21,6 @@ typedef struct WrittenAmount
 
 extern bool parse_amount_with_unit(Span text, char decimal_mark, WrittenAmount *amount);
 extern bool parse_amount(Span text, char decimal_mark, WrittenAmount *amount);
+extern bool parse_scientific(Span text, WrittenAmount *amount);
 
 #endif
