@@ -88,7 +88,7 @@ def test_amounts(ledger, cells, expected):
         "NaN",
         "Infinity",
         "1e5",
-        "1.2E+11",
+        "1.23E+1", "1.2E+11",
         "--5",
         "(5",
         "-(5)",

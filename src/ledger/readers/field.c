@@ -76,121 +76,129 @@ is_in_exponent_notation(Span id)
 }
 
 /* Refuses an id that a spreadsheet has spoilt.  Exports write ="00123" to prevent that. */
-static Span
-unspoilt_id(Cell cell)
+static void
+check_id(Cell *cell)
 {
-	Span id = cell.text;
+	Span id = cell->text;
 
-	if (id.length > 2 && id.data[id.length - 1] == '"' && take(&id, "=\""))
+	if (peek(id) == '=' && id.length > 2 && id.data[id.length - 1] == '"' && take(&id, "=\""))
 		id.length--;
-	if (cell.type == CELL_ROUNDED || is_in_exponent_notation(id))
-		refuse_cell(cell, "is an id that a spreadsheet has turned into a number",
+	if (cell->type == CELL_ROUNDED || is_in_exponent_notation(id))
+		refuse_cell(*cell, "is an id that a spreadsheet has turned into a number",
 					"Its digits are lost. Import the file as the partner sent it.");
-	if (cell.type == CELL_ERROR)
-		refuse_cell(cell, "is a formula's error, not an id", NULL);
-	return id;
+	if (cell->type == CELL_ERROR)
+		refuse_cell(*cell, "is a formula's error, not an id", NULL);
+	cell->text = id;
 }
 
 /* A value that stands in no column is named by its key. */
-static Cell
-unplaced_cell(const Field *field, const FieldInput *input, Span value)
+static void
+set_unplaced(const Field *field, const FieldInput *input, Span value, Cell *cell)
 {
-	return (Cell){value, input->line, span_of_string(field->key), NO_POSITION};
+	*cell = (Cell){value, input->line, span_of_string(field->key), NO_POSITION};
+}
+
+static inline bool
+is_absent_column(const Field *field)
+{
+	return field->source == FIELD_COLUMN && field->position == NO_POSITION;
 }
 
 /* If all parts are empty, it is the first that has a column. */
-static Cell
-first_filled(const Field *field, const FieldInput *input)
+static void
+choose_part(const Field *field, const FieldInput *input, Cell *cell)
 {
-	Cell empty = unplaced_cell(field, input, NO_TEXT);
+	Cell empty = {.position = NO_POSITION};
 	ListCell *item;
 
 	foreach (item, field->parts)
 	{
-		Cell cell = field_cell(lfirst(item), input);
-
-		if (cell.text.length > 0)
-			return cell;
-		if (empty.position == NO_POSITION && cell.position != NO_POSITION)
-			empty = cell;
-	}
-	return empty;
-}
-
-/* It is said to stand where its first part does. */
-static Cell
-joined(const Field *field, const FieldInput *input)
-{
-	Cell result = unplaced_cell(field, input, NO_TEXT);
-	ListCell *item;
-
-	foreach (item, field->parts)
-	{
-		Cell cell = field_cell(lfirst(item), input);
-		Span before = result.text;
-		char *both;
-
-		if (before.length == 0 && (cell.text.length > 0 || foreach_current_index(item) == 0))
-			result = cell;
-		if (before.length == 0 || cell.text.length == 0)
+		if (is_absent_column(lfirst(item)))
 			continue;
-
-		result.text.length += field->text.length + cell.text.length;
-		result.text.data = both = palloc(result.text.length);
-		memcpy(both, before.data, before.length);
-		memcpy(both + before.length, field->text.data, field->text.length);
-		memcpy(both + before.length + field->text.length, cell.text.data, cell.text.length);
-		if (result.type == CELL_NUMBER)
-			result.type = CELL_TEXT;
+		field_evaluate(lfirst(item), input, cell);
+		if (cell->text.length > 0)
+			return;
+		if (empty.position == NO_POSITION)
+			empty = *cell;
 	}
-	return result;
+	if (empty.position != NO_POSITION)
+		*cell = empty;
+	else
+		set_unplaced(field, input, NO_TEXT, cell);
 }
 
-static inline Cell
-source_cell(const Field *field, const FieldInput *input)
+static Span
+concatenated(Span first, Span separator, Span second)
 {
-	Cell cell;
+	int length = first.length + separator.length + second.length;
+	char *whole = palloc(length);
 
-	if (field->source == FIELD_FIRST)
-		return first_filled(field, input);
-	if (field->source == FIELD_JOIN)
-		return joined(field, input);
-	if (field->source == FIELD_CONSTANT)
-		return unplaced_cell(field, input, field->text);
-	if (field->position == NO_POSITION)
-		return unplaced_cell(field, input, NO_TEXT);
+	memcpy(whole, first.data, first.length);
+	memcpy(whole + first.length, separator.data, separator.length);
+	memcpy(whole + first.length + separator.length, second.data, second.length);
+	return (Span){whole, length};
+}
 
-	cell = input->cell_at(input->row, field->position);
+/* It is said to stand where its first filled part does. */
+static void
+join_parts(const Field *field, const FieldInput *input, Cell *cell)
+{
+	field_evaluate(linitial(field->parts), input, cell);
+	for (int i = 1; i < list_length(field->parts); i++)
+	{
+		Cell part;
+
+		field_evaluate(list_nth(field->parts, i), input, &part);
+		if (part.text.length == 0)
+			continue;
+		if (cell->text.length == 0)
+		{
+			*cell = part;
+			continue;
+		}
+		cell->text = concatenated(cell->text, field->text, part.text);
+		if (cell->type == CELL_NUMBER)
+			cell->type = CELL_TEXT;
+	}
+}
+
+static inline void
+read_column(const Field *field, const FieldInput *input, Cell *cell)
+{
+	if (input->record)
+		*cell = record_cell(input->record, input->header, field->position);
+	else
+		*cell = input->cell_at(input->row, field->position);
 	if (field->is_id)
-		cell.text = unspoilt_id(cell);
-	return cell;
+		check_id(cell);
 }
 
-/* The field's value in this row, and where it stands.  It is empty if there is none. */
-Cell
-field_cell(const Field *field, const FieldInput *input)
+/* As field_cell().  Filling the caller's Cell is much faster than returning one from each level. */
+void
+field_evaluate(const Field *field, const FieldInput *input, Cell *cell)
 {
-	Cell cell;
+	if (is_absent_column(field) || (field->kinds != 0 && (field->kinds & (1U << input->kind)) == 0))
+	{
+		set_unplaced(field, input, NO_TEXT, cell);
+		return;
+	}
 
-	if (field->kinds != 0 && (field->kinds & (1U << input->kind)) == 0)
-		return unplaced_cell(field, input, NO_TEXT);
+	if (field->source == FIELD_COLUMN)
+		read_column(field, input, cell);
+	else if (field->source == FIELD_FIRST)
+		choose_part(field, input, cell);
+	else if (field->source == FIELD_JOIN)
+		join_parts(field, input, cell);
+	else
+		set_unplaced(field, input, field->text, cell);
 
-	cell = source_cell(field, input);
 	if (field->edits)
-		cell.text = edited(cell.text, field->edits);
-	if (field->is_id && (span_is(cell.text, "NOTPROVIDED") || span_is(cell.text, "NONREF")))
-		cell.text = NO_TEXT;
-	return cell;
+		cell->text = edited(cell->text, field->edits);
+	if (field->is_id && (span_is(cell->text, "NOTPROVIDED") || span_is(cell->text, "NONREF")))
+		cell->text = NO_TEXT;
 }
 
-/* The value alone.  The field may be NULL. */
-Span
-field_text(const Field *field, const FieldInput *input)
-{
-	return field ? field_cell(field, input).text : NO_TEXT;
-}
-
-/* The same, for a value that is stored as an id. */
+/* A value that is stored as an id.  The field may be NULL. */
 Span
 field_id(const Field *field, const FieldInput *input)
 {
@@ -198,7 +206,7 @@ field_id(const Field *field, const FieldInput *input)
 
 	if (field == NULL)
 		return NO_TEXT;
-	cell = field_cell(field, input);
+	field_evaluate(field, input, &cell);
 	if (cell.text.length > MAX_ID_BYTES)
 		refuse_cell(cell, psprintf("is longer than the %d bytes that an id may have", MAX_ID_BYTES),
 					NULL);

@@ -8,7 +8,7 @@
 #include "nodes/pg_list.h"
 
 #include "ledger/entry.h"
-#include "ledger/values/cell.h"
+#include "ledger/files/record.h"
 
 #define NO_POSITION (-1)
 
@@ -60,20 +60,56 @@ typedef struct Field
 	int position;	  /* in the file in hand, from 0; its reader sets it */
 } Field;
 
-/* A row, as its reader offers it to fields. */
+/* A row, as its reader offers it to fields: through a function, or as a table's record. */
 typedef struct FieldInput
 {
 	Cell (*cell_at)(const void *row, int position);
 	const void *row;
 	int line;
-	EntryKind kind; /* as far as it is known */
+	EntryKind kind;		  /* as far as it is known */
+	const Record *record; /* or NULL */
+	const Record *header; /* or NULL */
 } FieldInput;
 
-extern Cell field_cell(const Field *field, const FieldInput *input);
-extern Span field_text(const Field *field, const FieldInput *input);
+extern void field_evaluate(const Field *field, const FieldInput *input, Cell *cell);
 extern Span field_id(const Field *field, const FieldInput *input);
 extern bool field_is_present(const Field *field);
 extern int field_first_position(const Field *field);
 extern int field_last_position(const Field *field);
+
+static inline Cell
+record_cell(const Record *record, const Record *header, int position)
+{
+	return (Cell){record_text(record, position), record->line,
+				  header ? record_text(header, position) : NO_TEXT, position,
+				  record_type(record, position)};
+}
+
+/* Is its value just a cell of the record?  Most are, and need no call. */
+static inline bool
+field_is_plain(const Field *field, const FieldInput *input)
+{
+	return input->record && field->position != NO_POSITION && !field->edits && !field->kinds &&
+		   !field->is_id;
+}
+
+/* The field's value in this row, and where it stands.  It is empty if there is none. */
+static inline Cell
+field_cell(const Field *field, const FieldInput *input)
+{
+	Cell cell;
+
+	if (field_is_plain(field, input))
+		return record_cell(input->record, input->header, field->position);
+	field_evaluate(field, input, &cell);
+	return cell;
+}
+
+/* The value alone.  The field may be NULL. */
+static inline Span
+field_text(const Field *field, const FieldInput *input)
+{
+	return field ? field_cell(field, input).text : NO_TEXT;
+}
 
 #endif

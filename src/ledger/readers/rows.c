@@ -10,17 +10,6 @@
 #include "ledger/readers/rows.h"
 #include "ledger/values/amount.h"
 
-static Cell
-cell_at(const void *arg, int position)
-{
-	const TableLine *row = arg;
-	const Record *header = row->layout->header;
-
-	return (Cell){record_text(row->record, position), row->record->line,
-				  header ? record_text(header, position) : NO_TEXT, position,
-				  record_type(row->record, position)};
-}
-
 /* With no rules for the file's columns, a row goes by its sign. */
 static const KindRule *
 find_rule(const TableLine *row)
@@ -125,7 +114,7 @@ check_width(const TableLine *row, int *narrowest)
 				errhint("If the row is complete, end it with a line break."));
 	if (header && record->ncells > header->ncells && record_filled_width(record) > header->ncells &&
 		!shift_would_show(row->format))
-		refuse_cell(cell_at(row, record_filled_width(record) - 1),
+		refuse_cell(record_cell(record, header, record_filled_width(record) - 1),
 					"lies beyond the header's last column",
 					"A value that holds the delimiter must be in quotes.");
 	*narrowest = *narrowest ? Min(*narrowest, record->ncells) : record->ncells;
@@ -241,7 +230,7 @@ rows_scan(const Format *format, const Layout *layout, LineVisitor visit, void *a
 		AllocSetContextCreate(scan_memory, "ledger row", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scan_memory);
 	GridScan scan = grid_begin(&layout->grid);
-	TableLine row = {format, layout, scan.record, scan.csv, {cell_at, &row}};
+	TableLine row = {format, layout, scan.record, scan.csv, {.record = scan.record, .header = layout->header}};
 	int narrowest = layout->header ? record_filled_width(layout->header) : 0;
 	bool going_on = true;
 
