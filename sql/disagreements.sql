@@ -54,6 +54,7 @@ CALL answered('a', 'accepted');
 SELECT resolve_payment('a', 'retry', 'a hunch', confirmed_not_paid => true);
 SELECT * FROM record_webhook('a', 'declined', 'account_closed');
 SELECT resolve_payment('a', 'retry', 'the bank confirms');
+SELECT resolve_payment('a', 'retry', 'asked before it arrived', true, checked_at => clock() - interval '1 s');
 SELECT status FROM refund_payment('r', 'a');
 SELECT resolve_payment('a', 'retry', 'the bank confirms', confirmed_not_paid => true);
 SELECT status FROM cancel_payment('r', 'nothing was paid');

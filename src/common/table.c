@@ -97,21 +97,33 @@ index_definition(Oid index)
 	return definition.data;
 }
 
+static bool
+is_expected_index(Relation relation, Oid index, const char *definition)
+{
+	return list_member_oid(RelationGetIndexList(relation), index) && get_index_isvalid(index) &&
+		   (definition == NULL || strcmp(index_definition(index), definition) == 0);
+}
+
 /* A scan of an index that was made anew in another way would silently miss rows. */
 static Oid
 find_index(const Table *table, Relation relation, int number)
 {
 	const char *name = table->index_names[number];
 	const char *definition = table->index_definitions[number];
-	Oid index = extension_relid(name);
+	Oid rejected = InvalidOid;
 
-	if (!list_member_oid(RelationGetIndexList(relation), index) || !get_index_isvalid(index) ||
-		(definition && strcmp(index_definition(index), definition) != 0))
-		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-				errmsg("index \"%s\" of batchrecon.%s is not as the extension made it", name,
-					   table->name),
-				definition ? errhint("Create it again, USING %s.", definition) : 0);
-	return index;
+	/* REINDEX CONCURRENTLY may give the name to another index while we look. */
+	for (Oid index = extension_relid(name); index != rejected; index = extension_relid(name))
+	{
+		if (is_expected_index(relation, index, definition))
+			return index;
+		rejected = index;
+		AcceptInvalidationMessages();
+	}
+	ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			errmsg("index \"%s\" of batchrecon.%s is not as the extension made it", name,
+				   table->name),
+			definition ? errhint("Create it again, USING %s.", definition) : 0);
 }
 
 /* Only the first child changes its parent's catalog entry, so this cannot be remembered. */

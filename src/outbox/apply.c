@@ -111,7 +111,7 @@ hint_for_status(const Payment *payment)
 static const char *
 hint_for_refusal(const Payment *payment, Verdict verdict)
 {
-	TimestampTz lease_end = last_lease_end(payment);
+	TimestampTz now = clock_now();
 
 	if (verdict == REFUSED_UNCONFIRMED)
 		return "Ask the partner. If it was not paid, pass confirmed_not_paid => true.";
@@ -119,11 +119,11 @@ hint_for_refusal(const Payment *payment, Verdict verdict)
 		return "Nothing contradicts its acceptance. If the money came back, call record_return().";
 	if (verdict != REFUSED_TOO_EARLY)
 		return hint_for_status(payment);
-	if (latest_send(payment)->claimed_at > clock_now() + CLOCK_TOLERANCE)
+	if (payment->sends && latest_send(payment)->claimed_at > now + CLOCK_TOLERANCE)
 		return "It was claimed while the clock was ahead. Resolve it as unknown, which starts "
 			   "its lease again, and ask the partner when that has ended.";
 	return psprintf("A send could arrive until %s. Ask the partner after that time.",
-					timestamptz_to_str(lease_end));
+					timestamptz_to_str(earliest_inquiry(payment, now)));
 }
 
 /* For a person's action, named as in "cannot be cancelled".  Returns whether it made a change. */

@@ -26,13 +26,6 @@ is_open_duplicate(const Send *send)
 	return send->in_doubt && send->outcome == OUTCOME_DUPLICATE;
 }
 
-/* The partner has said nothing that shows that this send arrived. */
-static bool
-may_still_arrive(const Send *send)
-{
-	return send->outcome <= OUTCOME_UNKNOWN;
-}
-
 static bool
 is_settled(const Send *send)
 {
@@ -81,21 +74,27 @@ only_send(const Payment *payment)
 	return send_count(payment) == 1 && latest_send(payment)->batch_id ? latest_send(payment) : NULL;
 }
 
-/* An inquiry that begins before this time could be overtaken by a send. */
+/*
+ * An inquiry that began before this time may have been overtaken by a send.  An
+ * accepted payment need not wait out the lease of a send that has been answered,
+ * but an inquiry from before that answer, or before its acceptance, is out of date.
+ */
 TimestampTz
-last_lease_end(const Payment *payment)
+earliest_inquiry(const Payment *payment, TimestampTz now)
 {
-	TimestampTz end = NO_TIME;
+	bool is_accepted = payment->status == STATUS_ACCEPTED;
+	TimestampTz earliest = payment->accepted_at <= now ? payment->accepted_at : NO_TIME;
 	ListCell *cell;
 
 	foreach (cell, payment->sends)
 	{
 		const Send *send = lfirst(cell);
+		bool has_arrived = is_accepted && send->outcome > OUTCOME_UNKNOWN;
 
-		if (payment->status != STATUS_ACCEPTED || may_still_arrive(send))
-			end = Max(end, send->lease_until);
+		earliest =
+			Max(earliest, has_arrived ? Min(send->lease_until, send->answered_at) : send->lease_until);
 	}
-	return end;
+	return earliest;
 }
 
 /* A result for a whole batch does not, once the send has a success or a refusal of its own. */

@@ -18,7 +18,7 @@ extern bool has_settled_send(const Payment *payment);
 extern bool every_send_was_refused(const Payment *payment);
 extern Send *only_send(const Payment *payment);
 extern bool result_speaks_for(const ItemResult *result, const Send *send);
-extern TimestampTz last_lease_end(const Payment *payment);
+extern TimestampTz earliest_inquiry(const Payment *payment, TimestampTz now);
 extern bool has_attempts_left(const Payment *payment, const Partner *partner);
 extern bool may_resend(const Payment *payment, const Partner *partner, TimestampTz time);
 extern bool is_overtaken(const Payment *payment, const Send *send);

@@ -20,7 +20,7 @@ may_be_called_unpaid(const Payment *payment, const Event *event)
 		return REFUSED_UNDISPUTED;
 	if (!event->confirmed_not_paid)
 		return REFUSED_UNCONFIRMED;
-	return event->checked_at < last_lease_end(payment) ? REFUSED_TOO_EARLY : CHANGED;
+	return event->checked_at < earliest_inquiry(payment, event->now) ? REFUSED_TOO_EARLY : CHANGED;
 }
 
 /* What made it accepted was wrong, and must not count when it is heard or seen again. */
@@ -64,7 +64,10 @@ resolve_not_paid(Payment *payment, const Event *event, const Partner *partner)
 static Verdict
 resolve_open(Payment *payment, const Event *event)
 {
-	if (payment->status != STATUS_UNKNOWN && payment->status != STATUS_SUBMITTED)
+	bool is_disputed = payment->status == STATUS_ACCEPTED && payment->contradiction;
+
+	if (payment->status != STATUS_UNKNOWN && payment->status != STATUS_SUBMITTED &&
+		!(is_disputed && event->result.outcome == OUTCOME_UNKNOWN))
 		return REFUSED_WRONG_STATUS;
 	if (event->result.outcome == OUTCOME_UNKNOWN)
 		return UNCHANGED;

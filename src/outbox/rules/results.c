@@ -167,6 +167,7 @@ become_refused(Payment *payment, const Send *send, const Event *event, const Par
 	if (outcome_is_refusal(latest->outcome) && latest->outcome > send->outcome)
 		send = latest;
 
+	payment->stated_amount = NULL;
 	if (send->outcome == OUTCOME_DECLINED)
 		return move_to(payment, STATUS_DECLINED, send->reason);
 	if (send->outcome == OUTCOME_FIX || payment->contradiction ||
