@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include <unicode/putil.h>
 #include <unicode/ucurr.h>
 
 #include "common/currency.h"

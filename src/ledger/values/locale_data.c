@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include <unicode/putil.h>
 #include <unicode/uchar.h>
 #include <unicode/ucol.h>
 #include <unicode/ucurr.h>
