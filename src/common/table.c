@@ -120,10 +120,10 @@ find_index(const Table *table, Relation relation, int number)
 		rejected = index;
 		AcceptInvalidationMessages();
 	}
-	ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-			errmsg("index \"%s\" of batchrecon.%s is not as the extension made it", name,
-				   table->name),
-			definition ? errhint("Create it again, USING %s.", definition) : 0);
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+		errmsg("index \"%s\" of batchrecon.%s is not as the extension made it", name, table->name),
+		definition ? errhint("Create it again, USING %s.", definition) : 0);
 }
 
 /* Only the first child changes its parent's catalog entry, so this cannot be remembered. */

@@ -110,7 +110,8 @@ enforce_refund_limit(Store *store, const char *original_key, const Payment *caus
 	{
 		const Payment *refund = lfirst(cell);
 
-		if (must_stop && !status_is_finished(refund->status) && strcmp(refund->key, cause->key) != 0)
+		if (must_stop && !status_is_finished(refund->status) &&
+			strcmp(refund->key, cause->key) != 0)
 			tell_relative(store, refund->key, stop);
 	}
 	if (excess_remains || original->contradiction)

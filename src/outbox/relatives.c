@@ -91,8 +91,8 @@ static bool
 moves_refund_limit(const Payment *before, const Payment *after)
 {
 	bool has_refunds = after->refund_count > 0;
-	bool is_sent_refund =
-		after->refund_of && (after->paid_amount || before->paid_amount || has_revived(before, after));
+	bool is_sent_refund = after->refund_of &&
+						  (after->paid_amount || before->paid_amount || has_revived(before, after));
 
 	return (has_refunds || is_sent_refund) && !same_amount(net_amount(before), net_amount(after));
 }

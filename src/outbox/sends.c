@@ -91,8 +91,8 @@ earliest_inquiry(const Payment *payment, TimestampTz now)
 		const Send *send = lfirst(cell);
 		bool has_arrived = is_accepted && send->outcome > OUTCOME_UNKNOWN;
 
-		earliest =
-			Max(earliest, has_arrived ? Min(send->lease_until, send->answered_at) : send->lease_until);
+		earliest = Max(earliest,
+					   has_arrived ? Min(send->lease_until, send->answered_at) : send->lease_until);
 	}
 	return earliest;
 }
@@ -101,8 +101,8 @@ earliest_inquiry(const Payment *payment, TimestampTz now)
 bool
 result_speaks_for(const ItemResult *result, const Send *send)
 {
-	return result->outcome != OUTCOME_NONE &&
-		   (!result->for_whole_batch || send->for_whole_batch || send->outcome <= OUTCOME_SUBMITTED);
+	return result->outcome != OUTCOME_NONE && (!result->for_whole_batch || send->for_whole_batch ||
+											   send->outcome <= OUTCOME_SUBMITTED);
 }
 
 bool

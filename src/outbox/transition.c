@@ -73,7 +73,8 @@ place_in_queue(const Payment *payment, TimestampTz now)
 static bool
 is_queued_too_late(const Payment *payment, TimestampTz now)
 {
-	return !TIMESTAMP_NOT_FINITE(payment->queued_at) && payment->queued_at > now + CLOCK_TOLERANCE &&
+	return !TIMESTAMP_NOT_FINITE(payment->queued_at) &&
+		   payment->queued_at > now + CLOCK_TOLERANCE &&
 		   payment->queued_at > place_in_queue(payment, now);
 }
 

@@ -54,7 +54,7 @@ typedef struct Event
 	TimestampTz checked_at;
 	bool confirmed_not_paid;
 	bool amount_is_partners; /* a resolution only passes on what the partner stated */
-	int64 last_entry_id; /* no ledger row has a higher one yet */
+	int64 last_entry_id;	 /* no ledger row has a higher one yet */
 	char *replacement;
 	Numeric return_sum;	   /* of the stated amounts of the returns that stand */
 	bool returned_in_full; /* one without an amount stands */

@@ -30,8 +30,8 @@ get_partners_item(Store *store, SqlValue item_id, SqlValue partner)
 static Datum
 return_status(FunctionCallInfo fcinfo, const Payment *payment, bool changed)
 {
-	return return_row(
-		fcinfo, VALUES(string_value(status_name(payment->status)), value_of(BoolGetDatum(changed))));
+	return return_row(fcinfo, VALUES(string_value(status_name(payment->status)),
+									 value_of(BoolGetDatum(changed))));
 }
 
 static Datum
@@ -42,7 +42,8 @@ record_webhook(FunctionCallInfo fcinfo)
 						 value_varlena(ARG(4)), captured_argument(ARG(5), outcome)};
 	Store *store = store_open("record_webhook()");
 	Payment *payment = get_partners_item(store, ARG(0), ARG(6));
-	bool changed = apply_changes_status(store, &payment, (Event){EVENT_WEBHOOK, clock_now(), result});
+	bool changed =
+		apply_changes_status(store, &payment, (Event){EVENT_WEBHOOK, clock_now(), result});
 
 	store_close(store);
 	return return_status(fcinfo, payment, changed);

@@ -34,10 +34,11 @@ static void
 check_has_no_refund(Store *store, const Payment *payment)
 {
 	if (amount_sign(live_refunds(store, payment)) > 0)
-		ereport(ERROR, errcode(ERRCODE_WRONG_STATE),
-				errmsg("payment %s has refunds, and cannot be called not paid", quoted(payment->key)),
-				errhint("Cancel its refunds first. If one was paid, call record_return() for the "
-						"payment instead."));
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_STATE),
+			errmsg("payment %s has refunds, and cannot be called not paid", quoted(payment->key)),
+			errhint("Cancel its refunds first. If one was paid, call record_return() for the "
+					"payment instead."));
 }
 
 /* For a payment that a person has put back in the queue. */
@@ -74,7 +75,8 @@ resolve(Store *store, Payment **payment, Event event, const char *note)
 
 	if ((*payment)->status == STATUS_PENDING)
 		check_can_be_sent(*payment);
-	if ((*payment)->status == STATUS_PENDING || ((*payment)->status == STATUS_NEEDS_FIX && !was_live))
+	if ((*payment)->status == STATUS_PENDING ||
+		((*payment)->status == STATUS_NEEDS_FIX && !was_live))
 		check_may_be_paid(store, *payment);
 	action_record(
 		(Action){"resolve", (*payment)->partner, (*payment)->key, outcome, note, event.checked_at});
@@ -86,12 +88,11 @@ resolve_payment(FunctionCallInfo fcinfo)
 	char *key = value_string(required(ARG(0), "idempotency_key"));
 	Outcome outcome = outcome_argument(ARG(1));
 	char *note = note_argument(ARG(2));
-	Event event = {EVENT_RESOLVE,
-				   .result = {outcome, .partner_reference = reference_argument(ARG(5)),
-							  .result = value_varlena(ARG(6)),
-							  .amount = captured_argument(ARG(7), outcome)},
-				   .checked_at = checked_at_argument(ARG(4)),
-				   .confirmed_not_paid = value_is_true(ARG(3))};
+	Event event = {
+		EVENT_RESOLVE,
+		.result = {outcome, .partner_reference = reference_argument(ARG(5)),
+				   .result = value_varlena(ARG(6)), .amount = captured_argument(ARG(7), outcome)},
+		.checked_at = checked_at_argument(ARG(4)), .confirmed_not_paid = value_is_true(ARG(3))};
 	Store *store = store_open("resolve_payment()");
 	Payment *payment;
 

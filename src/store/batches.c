@@ -112,7 +112,8 @@ batch_to_values(const Batch *batch, SqlValue *values)
 	values[BATCH_ID] = pointer_value(batch->id);
 	values[PARTNER] = string_value(batch->partner);
 	values[CHECKOUT] = value_of(BoolGetDatum(batch->checkout));
-	values[ITEM_IDS] = batch->row ? value_of(batch->stored_item_ids) : strings_value(batch->item_ids);
+	values[ITEM_IDS] =
+		batch->row ? value_of(batch->stored_item_ids) : strings_value(batch->item_ids);
 	values[CLAIMED_AT] = time_value(batch->claimed_at);
 	values[SEND_BY] = time_value(batch->send_by);
 	values[LEASE_UNTIL] = time_value(batch->lease_until);

@@ -20,11 +20,16 @@ typedef enum MovementKind
 } MovementKind;
 
 static const Column columns[] = {
-	{"moved_at", TIMESTAMPTZOID}, {"items", INT2OID},
-	{"kind", CHAROID},			  {"partner", TEXTOID},
-	{"item_id", TEXTOID},		  {"amount", NUMERICOID},
-	{"currency", TEXTOID},		  {"partner_reference", TEXTOID},
-	{"refund_of", TEXTOID},		  {"batch_id", UUIDOID},
+	{"moved_at", TIMESTAMPTZOID},
+	{"items", INT2OID},
+	{"kind", CHAROID},
+	{"partner", TEXTOID},
+	{"item_id", TEXTOID},
+	{"amount", NUMERICOID},
+	{"currency", TEXTOID},
+	{"partner_reference", TEXTOID},
+	{"refund_of", TEXTOID},
+	{"batch_id", UUIDOID},
 	{"proved", BOOLOID},
 };
 

@@ -110,7 +110,8 @@ Table payment_table = {
 					[QUEUE_INDEX] = "payment_requests_queue",
 					[REFUNDS_INDEX] = "payment_requests_refunds"},
 	.index_definitions = {[KEY_INDEX] = "btree (idempotency_key)",
-						  [QUEUE_INDEX] = "btree (partner, queued_at) WHERE (queued_at IS NOT NULL)",
+						  [QUEUE_INDEX] =
+							  "btree (partner, queued_at) WHERE (queued_at IS NOT NULL)",
 						  [REFUNDS_INDEX] = "btree (refund_of) WHERE (refund_of IS NOT NULL)"},
 	.refuses_children = true,
 	.has_key = true,
@@ -159,8 +160,8 @@ payment_from_row(HeapTuple row, TupleDesc shape)
 		.returned_in_full = value_is_true(values[RETURNED_IN_FULL]),
 		.returned_amount = value_varlena(values[RETURNED_AMOUNT]),
 		.closed_sends = value_count(values[CLOSED_SENDS]),
-		.first_claim =
-			value_time(values[values[FIRST_CLAIMED_AT].isnull ? SEND_CLAIMED_AT : FIRST_CLAIMED_AT]),
+		.first_claim = value_time(
+			values[values[FIRST_CLAIMED_AT].isnull ? SEND_CLAIMED_AT : FIRST_CLAIMED_AT]),
 		.row = row,
 	};
 	if (!values[DISPROVED_THROUGH].isnull)
@@ -168,7 +169,8 @@ payment_from_row(HeapTuple row, TupleDesc shape)
 	if (payment->accepted_at != NO_TIME)
 		payment->paid_amount = captured_amount(payment);
 	if (!values[SEND_CLAIMED_AT].isnull)
-		payment->sends = list_make1(send_from_values(values, value_count(values[SENDS_BEFORE]) + 1));
+		payment->sends =
+			list_make1(send_from_values(values, value_count(values[SENDS_BEFORE]) + 1));
 	return payment;
 }
 

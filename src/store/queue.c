@@ -24,7 +24,8 @@
 #include "store/payment_row.h"
 #include "store/queue.h"
 
-/* A bookmark lasts longer the more it cost, so that starting over takes a small share of the time. */
+/* A bookmark lasts longer the more it cost, so that starting over takes a small share of the time.
+ */
 #define MIN_BOOKMARK_LIFE USECS_PER_MINUTE
 #define MAX_BOOKMARK_LIFE USECS_PER_HOUR
 #define BOOKMARK_LIFE_PER_ENTRY 300
@@ -117,7 +118,8 @@ scan_next(QueueScan *scan, ScanDirection direction, int64 limit)
 static bool
 is_available(QueueScan *scan)
 {
-	bool is_free = !TransactionIdIsValid(scan->dirty.xmin) && !TransactionIdIsValid(scan->dirty.xmax);
+	bool is_free =
+		!TransactionIdIsValid(scan->dirty.xmin) && !TransactionIdIsValid(scan->dirty.xmax);
 	const Store *store = scan->store;
 
 	if (IsolationUsesXactSnapshot() &&
@@ -271,7 +273,8 @@ queue_far_end(Store *store, const char *partner, TimestampTz now, bool whole,
 	{
 		MemoryContext caller = store_next_item(store);
 		Payment *payment = payment_from_row(copy_row(scan.slot), scan.slot->tts_tupleDescriptor);
-		bool found = is_available(&scan) && is_misdated(payment, store_partner(store, partner), now);
+		bool found =
+			is_available(&scan) && is_misdated(payment, store_partner(store, partner), now);
 
 		MemoryContextSwitchTo(caller);
 		if (found)

@@ -16,7 +16,8 @@
 void
 raise_no_payment(const char *key)
 {
-	ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND), errmsg("payment %s does not exist", quoted(key)));
+	ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),
+			errmsg("payment %s does not exist", quoted(key)));
 }
 
 void

@@ -41,7 +41,8 @@ action_record(Action action)
 {
 	static OwnerQuery query = {
 		"INSERT INTO batchrecon.actions VALUES ($1, $2, $3, $4, $5, $6, $7, $8, nullif($9, 0))",
-		{TIMESTAMPTZOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TIMESTAMPTZOID, INT8OID}};
+		{TIMESTAMPTZOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TEXTOID, TIMESTAMPTZOID,
+		 INT8OID}};
 
 	owner_query(&query,
 				VALUES(time_value(clock_now()), acting_role(), string_value(action.name),

@@ -69,7 +69,8 @@ send_from_values(const SqlValue *values, int number)
 void
 send_to_values(const Send *send, SqlValue *values)
 {
-	static const Send none = {.claimed_at = NO_TIME, .lease_until = NO_TIME, .answered_at = NO_TIME};
+	static const Send none = {
+		.claimed_at = NO_TIME, .lease_until = NO_TIME, .answered_at = NO_TIME};
 
 	if (send == NULL)
 		send = &none;

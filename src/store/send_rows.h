@@ -29,7 +29,8 @@ enum
 	[SEND_CLAIMED_AT] = {"claimed_at", TIMESTAMPTZOID}, \
 	[SEND_LEASE_UNTIL] = {"lease_until", TIMESTAMPTZOID}, \
 	[SEND_ANSWERED_AT] = {"answered_at", TIMESTAMPTZOID}, [SEND_OUTCOME] = {"outcome", TEXTOID}, \
-	[SEND_IN_DOUBT] = {"in_doubt", BOOLOID}, [SEND_FOR_WHOLE_BATCH] = {"for_whole_batch", BOOLOID}, \
+	[SEND_IN_DOUBT] = {"in_doubt", BOOLOID}, \
+	[SEND_FOR_WHOLE_BATCH] = {"for_whole_batch", BOOLOID}, \
 	[SEND_ALSO_REFUSED] = {"also_refused", BOOLOID}, [SEND_OVERRULED] = {"overruled", BOOLOID}
 
 extern Send *send_from_values(const SqlValue *values, int number);

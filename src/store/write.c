@@ -89,7 +89,8 @@ await_key(Store *store, const char *key)
 	SnapshotData dirty;
 
 	InitDirtySnapshot(dirty);
-	while (table_probe(store->heap, store->key_index, &dirty, CStringGetTextDatum(key), store->found))
+	while (
+		table_probe(store->heap, store->key_index, &dirty, CStringGetTextDatum(key), store->found))
 	{
 		ItemPointerData address = store->found->tts_tid;
 

@@ -42,9 +42,11 @@ def run(cluster, scale):
         with cluster.connect("senders") as old, cluster.connect("senders", autocommit=False) as late:
             old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM batchrecon.partners")
             late.execute("SELECT batchrecon.request_payment('late', 'acme', 1, 10.50, 'USD')")
-            yield f"{SENDERS} senders under a snapshot for {held} s, beside none: a payment", (
-                seconds_a_payment(cluster, db, held)
-            ), before
+            yield (
+                f"{SENDERS} senders under a snapshot for {held} s, beside none: a payment",
+                (seconds_a_payment(cluster, db, held)),
+                before,
+            )
             yield f"  in the {sample} s after that", seconds_a_payment(cluster, db, sample), before
 
             with ThreadPoolExecutor(1) as pool:

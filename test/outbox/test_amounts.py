@@ -20,7 +20,9 @@ def random_calls(rng):
 
     calls = [("accepted", None, amount()) for _ in range(rng.randint(0, 2))]
     calls += [("returned", None, None)] * rng.randint(0, 1)
-    calls += [(rng.choice(["return", "return", "reversal"]), rng.choice("abc"), amount()) for _ in range(rng.randint(0, 4))]
+    calls += [
+        (rng.choice(["return", "return", "reversal"]), rng.choice("abc"), amount()) for _ in range(rng.randint(0, 4))
+    ]
     return calls or [("accepted", None, None)]
 
 

@@ -20,7 +20,9 @@ def assert_steady(costs):
 
 def test_a_send_costs_the_same_after_hundreds(db):
     db.execute("SELECT request_payment('k' || i, 'acme', i, 10, 'USD') FROM generate_series(1, 20) i")
-    skip = "SELECT * FROM (SELECT batch_id FROM claim_batch('acme') LIMIT 1) b, record_result(batch_id, NULL, 'skipped')"
+    skip = (
+        "SELECT * FROM (SELECT batch_id FROM claim_batch('acme') LIMIT 1) b, record_result(batch_id, NULL, 'skipped')"
+    )
     costs = []
     for turn in range(300):
         db.execute(f"SET batchrecon.test_clock = {2_000_000_000 + turn}")
@@ -53,8 +55,8 @@ def test_the_views_read_no_payload(db):
 
 def test_many_claims_in_one_statement_keep_no_memory(db):
     peak = """SELECT max((SELECT sum(total_bytes) FROM pg_backend_memory_contexts WHERE i > 0))
-                FROM (SELECT i, (SELECT count(*) FROM claim_batch('acme', i)) FROM generate_series(1, %s) i OFFSET 0)
-                     claims (i, claimed)
+                FROM (SELECT i, (SELECT count(*) FROM claim_batch('acme', i))
+                        FROM (SELECT generate_series(1, %s)) numbers (i) OFFSET 0) claims (i, claimed)
                WHERE claimed + i = %s"""
     few, many = (db.execute(peak, [count, count]).fetchone()[0] for count in (100, 10_000))
-    assert many - few < 1_000_000
+    assert many - few < 500_000

@@ -118,6 +118,4 @@ def test_a_payloads_digest_is_the_same_in_every_encoding(cluster, db):
             "UPDATE batchrecon.payment_requests SET payload = NULL, payload_digest = sha256(%s)", [b"{s1:as1:\xfc)"]
         )
         assert latin1.execute(request).fetchone() == (True,)
-    assert db.execute(digest).fetchone() == (
-        hashlib.sha256("{s3:abcts4:üü[s2:ü#1.5;n{)))".encode()).digest(),
-    )
+    assert db.execute(digest).fetchone() == (hashlib.sha256("{s3:abcts4:üü[s2:ü#1.5;n{)))".encode()).digest(),)

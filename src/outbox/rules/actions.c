@@ -6,6 +6,14 @@
 
 #include "outbox/rules/rules.h"
 
+/* Is it accepted, on grounds that an inquiry may overturn? */
+static bool
+is_disputed(const Payment *payment)
+{
+	return payment->status == STATUS_ACCEPTED &&
+		   (payment->contradiction || is_proved_by_ledger(payment));
+}
+
 /* CHANGED if the payment may be called not paid, and otherwise why not. */
 static Verdict
 may_be_called_unpaid(const Payment *payment, const Event *event)
@@ -15,8 +23,7 @@ may_be_called_unpaid(const Payment *payment, const Event *event)
 	if (payment->status != STATUS_UNKNOWN && payment->status != STATUS_SUBMITTED &&
 		payment->status != STATUS_ACCEPTED)
 		return REFUSED_WRONG_STATUS;
-	if (payment->status == STATUS_ACCEPTED && !payment->contradiction &&
-		!is_proved_by_ledger(payment))
+	if (payment->status == STATUS_ACCEPTED && !is_disputed(payment))
 		return REFUSED_UNDISPUTED;
 	if (!event->confirmed_not_paid)
 		return REFUSED_UNCONFIRMED;
@@ -64,10 +71,8 @@ resolve_not_paid(Payment *payment, const Event *event, const Partner *partner)
 static Verdict
 resolve_open(Payment *payment, const Event *event)
 {
-	bool is_disputed = payment->status == STATUS_ACCEPTED && payment->contradiction;
-
 	if (payment->status != STATUS_UNKNOWN && payment->status != STATUS_SUBMITTED &&
-		!(is_disputed && event->result.outcome == OUTCOME_UNKNOWN))
+		!(is_disputed(payment) && event->result.outcome == OUTCOME_UNKNOWN))
 		return REFUSED_WRONG_STATUS;
 	if (event->result.outcome == OUTCOME_UNKNOWN)
 		return UNCHANGED;

@@ -67,8 +67,8 @@ Verdict
 on_return(Payment *payment, const Event *event)
 {
 	Numeric sum = signed_amount(payment, event->return_sum);
-	bool is_repeat =
-		same_amount(payment->return_sum, sum) && payment->returned_in_full == event->returned_in_full;
+	bool is_repeat = same_amount(payment->return_sum, sum) &&
+					 payment->returned_in_full == event->returned_in_full;
 
 	if (is_repeat)
 		return UNCHANGED;

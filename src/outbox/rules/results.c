@@ -87,7 +87,8 @@ on_success(Payment *payment, Send *send, const Event *event, const Partner *part
 	/* A repeat does not undo a person's finding that it was not paid. */
 	if (send->outcome >= outcome)
 		return is_paid(payment) && !send->overruled
-				   ? either(confirm_outcome(send, event), mark_paid(payment, &event->result, NO_TIME))
+				   ? either(confirm_outcome(send, event),
+							mark_paid(payment, &event->result, NO_TIME))
 				   : UNCHANGED;
 
 	if (outcome == OUTCOME_DUPLICATE)
@@ -278,7 +279,8 @@ on_webhook(Payment *payment, const Event *event, const Partner *partner)
 	{
 		if (is_paid(payment))
 			return keep_stated_amount(payment, event->result.amount);
-		return latest && !has_settled_send(payment) ? on_submitted(payment, latest, event) : UNCHANGED;
+		return latest && !has_settled_send(payment) ? on_submitted(payment, latest, event)
+													: UNCHANGED;
 	}
 	if (outcome_is_refusal(outcome) && !(only && only->in_doubt))
 	{

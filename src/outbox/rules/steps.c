@@ -25,8 +25,9 @@ contradict(Payment *payment, const char *what, const char *detail)
 		return UNCHANGED;
 
 	added = detail ? psprintf("%s: %s", what, detail) : pstrdup(what);
-	payment->contradiction =
-		payment->contradiction ? psprintf("%s" BETWEEN_CONTRADICTIONS "%s", payment->contradiction, added) : added;
+	payment->contradiction = payment->contradiction ? psprintf("%s" BETWEEN_CONTRADICTIONS "%s",
+															   payment->contradiction, added)
+													: added;
 	return CHANGED;
 }
 
