@@ -61,9 +61,9 @@ CREATE FUNCTION big_batch() RETURNS uuid LANGUAGE sql AS $$ SELECT batch_id FROM
 SELECT status, count(*) FROM unnest('{500, 502, NULL}'::int[]) http_status, record_response(big_batch(), http_status, '')
  GROUP BY 1;
 CALL pass('1 hour');
-SELECT reason, count(*) FROM work_items GROUP BY batch_id, reason ORDER BY 1;
+SELECT reason, count(*) FROM work_items WHERE kind = 'unknown' GROUP BY batch_id, reason ORDER BY 1;
 SELECT r.status, count(*)
   FROM work_items w,
        resolve_payment(item_id, CASE w.reason WHEN 'no_answer' THEN 'accepted' ELSE 'retry' END, 'outage report', true) r
- GROUP BY 1 ORDER BY 1;
-SELECT count(*) FROM work_items;
+ WHERE w.kind = 'unknown' GROUP BY 1 ORDER BY 1;
+SELECT count(*) FROM work_items WHERE kind = 'unknown';

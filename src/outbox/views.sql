@@ -46,7 +46,8 @@ SELECT m.item_id, m.return_id, max(m.amount) AS amount, bool_or(m.source = 'reve
   JOIN batchrecon.payment_requests p ON p.idempotency_key = m.item_id
  WHERE m.source IN ('return', 'reversal')
  GROUP BY m.item_id, m.return_id, p.partner;
-COMMENT ON VIEW batchrecon.returns IS 'What record_return() was told. Without an amount, a return is for all that was paid.';
+COMMENT ON VIEW batchrecon.returns IS
+    'What record_return() was told. Without an amount, a return is for all that was paid.';
 
 -- Each kind of batch is read by itself, so that the index gives only those since the last that was served.
 CREATE VIEW batchrecon.partner_failures AS

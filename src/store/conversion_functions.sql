@@ -38,4 +38,5 @@ LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $
     -- Such a bookmark relied on a lock that writers no longer take.
     UPDATE batchrecon.batches SET bookmark = NULL, bookmark_expires = NULL WHERE bookmark_expires > batchrecon.clock();
 $$;
-COMMENT ON FUNCTION batchrecon.convert_payments IS 'Internal: converts the payments that version 0.1.0 stored. Run once.';
+COMMENT ON FUNCTION batchrecon.convert_payments IS
+    'Internal: converts the payments that version 0.1.0 stored. Run once.';

@@ -122,8 +122,10 @@ CREATE TABLE batchrecon.earlier_sends (
 );
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.earlier_sends', '');
 COMMENT ON TABLE batchrecon.earlier_sends IS 'Every send of a payment but its latest. Read it through attempts.';
-COMMENT ON COLUMN batchrecon.earlier_sends.batch_id IS 'NULL in a row that stands for whatever a recovery may have lost.';
-COMMENT ON COLUMN batchrecon.earlier_sends.for_whole_batch IS 'The outcome was said of the batch, not of this item alone.';
+COMMENT ON COLUMN batchrecon.earlier_sends.batch_id IS
+    'NULL in a row that stands for whatever a recovery may have lost.';
+COMMENT ON COLUMN batchrecon.earlier_sends.for_whole_batch IS
+    'The outcome was said of the batch, not of this item alone.';
 COMMENT ON COLUMN batchrecon.earlier_sends.also_refused IS 'The partner gave both a success and a refusal.';
 COMMENT ON COLUMN batchrecon.earlier_sends.overruled IS 'A person has since established that it did not pay.';
 
@@ -187,7 +189,8 @@ COMMENT ON COLUMN batchrecon.batches.bookmark IS 'Where in the queue the next cl
 COMMENT ON COLUMN batchrecon.batches.bookmark_gaps IS
     'When to look again at what other transactions held before the bookmark, then the two ends of each such gap.';
 COMMENT ON COLUMN batchrecon.batches.skipped IS 'It was heard, but no report said more than skipped.';
-COMMENT ON COLUMN batchrecon.batches.pause_lifted IS 'An operator ended the pause, so earlier silence no longer counts.';
+COMMENT ON COLUMN batchrecon.batches.pause_lifted IS
+    'An operator ended the pause, so earlier silence no longer counts.';
 COMMENT ON COLUMN batchrecon.batches.reason IS 'Why it was skipped or unanswered.';
 
 CREATE TABLE batchrecon.actions (
