@@ -138,6 +138,7 @@ REFUSED = {
     "no such string": (sheet_of(item_id=Raw('t="s"', "<v>99</v>")), "cell A2: the workbook is damaged"),
     "row twice": (with_part(SHEET, lambda xml: xml.replace('<row r="3"', '<row r="2"')), "out of order"),
     "cell twice": (with_part(SHEET, lambda xml: xml.replace('"B3"', '"A3"')), "out of order"),
+    "no such part": (with_part("xl/workbook.xml", lambda xml: xml.replace('"r0"', '"r9"')), "does not hold"),
     "cut sheet": (with_part(SHEET, lambda xml: xml[: xml.index('<row r="3"')]), "cut off"),
     "cut archive": (workbook(CLEAN)[:-30], "damaged or cut off"),
     "entities": (with_part("xl/texts.xml", lambda xml: '<!DOCTYPE a [<!ENTITY b "c">]>' + xml), "DOCTYPE"),

@@ -14,6 +14,7 @@
 #include "ledger/values/like.h"
 
 #define MAX_SHEETS 1000
+#define MAX_RELATIONSHIPS 10000
 #define MAX_STYLES 100000
 #define MAX_NAME_BYTES 1024
 
@@ -31,6 +32,7 @@ struct Workbook
 	Archive *archive;
 	MemoryContext part_memory; /* for the reader of the part that is open */
 	List *tabs;
+	List *loaded_parts;
 	int strings_part;
 	int styles_part;
 	SheetStore store;
@@ -209,6 +211,7 @@ find_other_parts(Workbook *workbook, const char *main_path)
 	char *folder = pnstrdup(main_path, name - main_path);
 	XmlReader *reader = open_relationships(workbook, psprintf("%s_rels/%s.rels", folder, name));
 	const XmlEvent *event;
+	int count = 0;
 
 	workbook->strings_part = target_part(workbook, folder, span_of_string("sharedStrings.xml"));
 	workbook->styles_part = target_part(workbook, folder, span_of_string("styles.xml"));
@@ -219,6 +222,7 @@ find_other_parts(Workbook *workbook, const char *main_path)
 
 		if (!event->opening)
 			continue;
+		check_count(count++, MAX_RELATIONSHIPS, "relationships");
 		if (is_like(attributes[RELATIONSHIP_TYPE], "%/sharedStrings"))
 			workbook->strings_part = target_part(workbook, folder, attributes[RELATIONSHIP_TARGET]);
 		if (is_like(attributes[RELATIONSHIP_TYPE], "%/styles"))
@@ -417,8 +421,9 @@ workbook_load_sheet(Workbook *workbook, SheetTab *tab)
 	MemoryContext caller;
 
 	error_context_stack = &context;
-	if (tab->part == NO_FILE)
-		refuse_workbook("It lists a sheet that it does not hold.");
+	if (tab->part == NO_FILE || list_member_int(workbook->loaded_parts, tab->part))
+		refuse_workbook("It lists a sheet that it does not hold, or lists one twice.");
+	workbook->loaded_parts = lappend_int(workbook->loaded_parts, tab->part);
 	input = start_part(workbook, tab->part);
 	caller = MemoryContextSwitchTo(workbook->part_memory);
 	sheet_load(&tab->sheet, &workbook->store, input);
