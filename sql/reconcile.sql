@@ -13,7 +13,7 @@ RETURNS text RETURN (SELECT r.status FROM refund_payment(key, original, amount, 
 CREATE VIEW found AS
 SELECT item_id, entry_kind, kind, currency, outbox_count, outbox_amount, ledger_count, ledger_amount, status
   FROM reconcile();
-CREATE PROCEDURE start_over() LANGUAGE sql AS 'TRUNCATE payment_requests, ledger_entries';
+CREATE PROCEDURE start_over() LANGUAGE sql AS 'TRUNCATE payment_requests, earlier_sends, messages, open_movements, ledger_entries';
 ALTER TABLE ledger_entries ALTER partner SET DEFAULT 'acme', ALTER currency SET DEFAULT 'USD',
     ALTER booked_on SET DEFAULT '2026-03-02';
 

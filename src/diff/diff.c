@@ -3,7 +3,7 @@
  *	  The diff engine: two streams of (key, amount, currency) in, the rows that differ out.
  *
  * Rows are dealt into partitions by the hash of their key, so that each
- * partition can then be cancelled on its own, in the processor's cache.  Both
+ * partition can then be compared on its own, in the processor's cache.  Both
  * steps are shared with as many parallel workers as the server grants, and
  * the leader alone does the same work in the same way.
  */
@@ -15,24 +15,29 @@
 #include "storage/bufmgr.h"
 #include "utils/memutils.h"
 
-#include "diff/cancel.h"
+#include "common/library.h"
+#include "diff/compare.h"
 #include "diff/diff.h"
 #include "diff/heap_reader.h"
 #include "diff/job.h"
 #include "diff/progress.h"
+
+/* Goes through the rows of one partition. */
+typedef struct RowCursor
+{
+	SpoolCursor blocks;
+	char *block;
+	Size block_used;
+	Size block_read;
+} RowCursor;
 
 struct Diff
 {
 	Spool spool;
 	MemoryContext context;
 	Progress progress;
-
-	/* Where diff_next() is. */
-	SpoolCursor leftovers;
-	char *block;
-	Size block_used;
-	Size block_read;
-	uint64 bytes_returned;
+	RowCursor output;
+	RowCursor messages;
 };
 
 static int diff_memory = 256 * 1024;
@@ -40,6 +45,8 @@ static int diff_memory = 256 * 1024;
 void
 diff_define_settings(void)
 {
+	if (setting_taken_over("batchrecon.diff_memory", &diff_memory))
+		return;
 	DefineCustomIntVariable("batchrecon.diff_memory",
 							"Sets the memory for one reconciliation, its workers included.",
 							"What does not fit goes to temporary files.", &diff_memory, 256 * 1024,
@@ -47,13 +54,13 @@ diff_define_settings(void)
 }
 
 /*
- * A quarter of the memory buffers partitions, and a quarter cancels them.  The
- * rest is for the few sorts and lists that callers keep at once, in kB each.
+ * A quarter of the memory buffers partitions, and a quarter compares them.  The
+ * rest is for the sorts and lists that callers keep at once, in kB each.
  */
 int
 diff_sort_memory(void)
 {
-	return diff_memory / 8;
+	return diff_memory / 12;
 }
 
 static Size
@@ -93,46 +100,28 @@ diff_end(Diff *diff)
 	MemoryContextDelete(diff->context);
 }
 
-static inline uint64
-mix(uint64 hash, const char *bytes, int length)
-{
-	uint64 word = 0;
-
-	memcpy(&word, bytes, length);
-	hash = (hash ^ word) * UINT64CONST(0x9E3779B97F4A7C15);
-	return hash ^ hash >> 29;
-}
-
-/* Eight bytes at a time, and inline: hash_bytes() would take a tenth of the whole diff. */
-static inline uint32
-hash_key(const Row *row)
-{
-	const char *key = row->key.data;
-	int length = row->key.length;
-	uint64 hash = (uint64) row->scope << 32 | length;
-
-	hash *= UINT64CONST(0xC2B2AE3D27D4EB4F);
-	for (int at = 0; at + 8 < length; at += 8)
-		hash = mix(hash, key + at, 8);
-	if (length >= 8)
-		hash = mix(hash, key + length - 8, 8);
-	else
-		for (int at = 0; at < length; at++)
-			hash = mix(hash, key + at, 1);
-	return (uint32) (hash * UINT64CONST(0xBF58476D1CE4E5B9) >> 32);
-}
-
 /* Copies the row. */
 void
-diff_add(Diff *diff, const Row *row)
+diff_add(Diff *diff, const DiffRow *row)
 {
 	Size size = packed_size(row);
-	uint32 hash = row->key.data ? hash_key(row) : 1;
-	int partition = row->key.data ? (int) (hash >> (32 - PARTITION_BITS)) : LEFTOVERS;
+	uint32 hash = row->key.data ? name_hash(row->details ? row->details->scope : 0, row->key) : 1;
+	int partition = row->key.data ? (int) (hash >> (32 - PARTITION_BITS)) : OUTPUT;
 
 	if (unlikely(size > MAX_ROW_BYTES || row->currency.length > MAX_CURRENCY_BYTES))
 		row_check_size(row);
 	row_pack(row, hash, spool_reserve(&diff->spool, partition, size, 1), size);
+}
+
+/* From a reader to the leader, who gets it from diff_receive() once the scan is over. */
+void
+diff_send(Diff *diff, Span message)
+{
+	DiffRow row = {.key = message};
+	Size size = packed_size(&row);
+
+	row_check_size(&row);
+	row_pack(&row, 0, spool_reserve(&diff->spool, MESSAGES, size, 1), size);
 }
 
 static void
@@ -143,7 +132,7 @@ count_work(Diff *diff, Job *job, uint64 bytes, uint64 rows)
 }
 
 static void
-scan_source(Diff *diff, Job *job, HeapReader *heap, const Reader *reader, void *state)
+scan_source(Diff *diff, Job *job, HeapReader *heap, const DiffReader *reader, void *state)
 {
 	uint64 pages = 0;
 	uint64 rows = 0;
@@ -165,31 +154,35 @@ scan_source(Diff *diff, Job *job, HeapReader *heap, const Reader *reader, void *
 }
 
 static void
-cancel_partitions(Diff *diff, Job *job)
+go_through_partitions(Diff *diff, Job *job, const NameFilter *names)
 {
-	Canceller *canceller = canceller_create(&diff->spool, job->memory);
-	uint32 partition;
+	Comparer *comparer =
+		job->kind == JOB_COMPARE ? comparer_create(&diff->spool, job->memory) : NULL;
+	int partition;
 
-	while ((partition = pg_atomic_fetch_add_u32(&job->next_partition, 1)) < PARTITIONS)
-		count_work(diff, job, cancel_partition(canceller, (int) partition), 0);
+	while ((partition = (int) pg_atomic_fetch_add_u32(&job->next_partition, 1)) < PARTITIONS)
+		count_work(diff, job,
+				   comparer ? compare_partition(comparer, partition)
+							: recall_partition(&diff->spool, partition, names),
+				   0);
 }
 
 /* One process's share of the job.  Without a table of contents, that is all of it. */
 static void
-do_job(Diff *diff, Job *job, shm_toc *toc, const Reader *reader, void *state)
+do_job(Diff *diff, Job *job, shm_toc *toc, const DiffReader *reader, void *state)
 {
 	MemoryContext work =
 		AllocSetContextCreate(diff->context, "batchrecon job", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(work);
 
-	if (job->nsources == 0)
-		cancel_partitions(diff, job);
+	if (job->kind != JOB_SCAN)
+		go_through_partitions(diff, job, state);
 	for (int i = 0; i < job->nsources; i++)
 		scan_source(diff, job,
 					heap_reader_begin(&job->sources[i],
 									  toc ? shm_toc_lookup(toc, TOC_SCANS + i, false) : NULL),
 					reader, state);
-	if (job->nsources > 0 && reader->end)
+	if (job->kind == JOB_SCAN && reader->end)
 		reader->end(diff, state);
 
 	MemoryContextSwitchTo(caller);
@@ -198,40 +191,40 @@ do_job(Diff *diff, Job *job, shm_toc *toc, const Reader *reader, void *state)
 
 /* A worker's main function.  It reads with a copy of the leader's state. */
 void
-diff_work(shm_toc *toc, const Reader *reader)
+diff_work(shm_toc *toc, const DiffReader *reader)
 {
 	Job *job = shm_toc_lookup(toc, TOC_JOB, false);
 	void *state =
 		memcpy(palloc(job->state_size), shm_toc_lookup(toc, TOC_STATE, false), job->state_size);
 	Diff *diff = diff_create(SHARED_BLOCK_SIZE);
 
-	spool_attach(&diff->spool, job->spool, job->first_writer + ParallelWorkerNumber);
+	spool_attach(&diff->spool, job->spool, 1 + ParallelWorkerNumber);
 	do_job(diff, job, toc, reader, state);
 	spool_flush(&diff->spool);
 	diff_end(diff);
 }
 
-DIFF_WORKER(batchrecon_cancel_worker, NULL);
+DIFF_WORKER(batchrecon_partition_worker, NULL);
 
 static void
-run_job(Diff *diff, Job *job, int nworkers, const Reader *reader, void *state)
+run_job(Diff *diff, Job *job, int nworkers, const DiffReader *reader, void *state)
 {
+	const char *library = nworkers > 0 ? library_for_workers() : NULL;
 	ParallelContext *workers;
 
-	if (nworkers <= 0)
+	if (library == NULL)
 	{
 		do_job(diff, job, NULL, reader, state);
 		return;
 	}
 
 	job->spool = spool_share(&diff->spool);
-	job->first_writer = job->nsources > 0 ? 1 : 1 + MAX_DIFF_WORKERS;
 	job->memory /= nworkers + 1;
 	diff->spool.block_size = SHARED_BLOCK_SIZE;
 	spool_flush(&diff->spool);
 
 	EnterParallelMode();
-	workers = CreateParallelContext("batchrecon", reader->worker, nworkers);
+	workers = CreateParallelContext(library, reader->worker, nworkers);
 	job = job_share(workers, job, state);
 	LaunchParallelWorkers(workers);
 	do_job(diff, job, workers->toc, reader, state);
@@ -245,9 +238,9 @@ run_job(Diff *diff, Job *job, int nworkers, const Reader *reader, void *state)
  * The reader's state must hold no pointers, since workers get a copy of it.
  */
 void
-diff_scan(Diff *diff, const List *sources, const Reader *reader, void *state, Size state_size)
+diff_scan(Diff *diff, const List *sources, const DiffReader *reader, void *state, Size state_size)
 {
-	Job *job = job_create(list_length(sources), quarter_of_memory());
+	Job *job = job_create(JOB_SCAN, list_length(sources), quarter_of_memory());
 	bool shareable = true;
 	uint64 bytes = 0;
 
@@ -255,7 +248,7 @@ diff_scan(Diff *diff, const List *sources, const Reader *reader, void *state, Si
 	{
 		Relation relation;
 
-		job->sources[i] = *(const Source *) list_nth(sources, i);
+		job->sources[i] = *(const DiffSource *) list_nth(sources, i);
 		relation = table_open(job->sources[i].relid, NoLock);
 		heap_check_not_rewritten(relation);
 		bytes += (uint64) RelationGetNumberOfBlocks(relation) * BLCKSZ;
@@ -267,14 +260,15 @@ diff_scan(Diff *diff, const List *sources, const Reader *reader, void *state, Si
 	progress_expect(&diff->progress, bytes);
 	if (sources != NIL)
 		run_job(diff, job, shareable ? workers_for(job, bytes) : 0, reader, state);
+	diff->messages.blocks = spool_open(&diff->spool, MESSAGES);
 }
 
-/* After the last row was added.  Returns how many are left for diff_next(). */
-uint64
-diff_cancel(Diff *diff)
+/* Does a job on all partitions, and opens what it puts out.  Returns how many rows that is. */
+static uint64
+run_on_partitions(Diff *diff, JobKind kind, void *state, Size state_size)
 {
-	static const Reader no_reader = {"batchrecon_cancel_worker"};
-	Job *job = job_create(0, quarter_of_memory());
+	static const DiffReader no_reader = {"batchrecon_partition_worker"};
+	Job *job = job_create(kind, 0, quarter_of_memory());
 	uint64 total = 0;
 	uint64 rows;
 	uint64 bytes;
@@ -285,43 +279,80 @@ diff_cancel(Diff *diff)
 		total += bytes;
 	}
 
-	/* Rows that never left memory are cancelled sooner than they could be handed over. */
+	/* Rows that never left memory are done with sooner than they could be handed over. */
+	job->state_size = state_size;
 	progress_expect(&diff->progress, total);
-	run_job(diff, job, diff->spool.shared ? workers_for(job, total / 2) : 0, &no_reader, "");
+	run_job(diff, job, diff->spool.shared ? workers_for(job, total / 2) : 0, &no_reader, state);
 
-	diff->leftovers = spool_open(&diff->spool, LEFTOVERS);
-	spool_measure(&diff->spool, LEFTOVERS, &rows, &bytes);
-	progress_expect(&diff->progress, bytes);
+	diff->output.blocks = spool_open(&diff->spool, OUTPUT);
+	spool_measure(&diff->spool, OUTPUT, &rows, &bytes);
 	return rows;
 }
 
-/*
- * The rows that did not cancel, each lasting until the next call.  Returns how
- * many its key has, or 0 at the end.  Two come one after the other; MANY_ROWS
- * come in no order.
- */
-int
-diff_next(Diff *diff, Row *row)
+/* After the last row was added.  Returns how many rows did not agree, for diff_next(). */
+uint64
+diff_compare(Diff *diff)
 {
-	const Packed *packed;
+	return run_on_partitions(diff, JOB_COMPARE, "", 0);
+}
 
-	if (diff->block_read == diff->block_used)
+/*
+ * Once diff_next() has come to the end, makes it return the rows of each key in which some row
+ * has one of these names.  It may return more than that, and a row twice.
+ */
+void
+diff_recall(Diff *diff, const NameFilter *names)
+{
+	spool_clear(&diff->spool, OUTPUT);
+	run_on_partitions(diff, JOB_RECALL, unconstify(NameFilter *, names), name_filter_size(names));
+}
+
+static const PackedRow *
+next_row(Diff *diff, RowCursor *cursor)
+{
+	const PackedRow *packed;
+
+	if (cursor->block_read == cursor->block_used)
 	{
-		Size room = spool_next_size(&diff->leftovers);
+		Size room = spool_next_size(&cursor->blocks);
 
 		CHECK_FOR_INTERRUPTS();
 		if (room == 0)
-			return 0;
-		diff->block =
-			diff->block ? repalloc(diff->block, room) : MemoryContextAlloc(diff->context, room);
-		diff->block_used = spool_read(&diff->leftovers, diff->block);
-		diff->block_read = 0;
-		diff->bytes_returned += diff->block_used;
-		progress_show(&diff->progress, diff->bytes_returned, 0);
+			return NULL;
+		cursor->block =
+			cursor->block ? repalloc(cursor->block, room) : MemoryContextAlloc(diff->context, room);
+		cursor->block_used = spool_read(&cursor->blocks, cursor->block);
+		cursor->block_read = 0;
 	}
 
-	packed = (const Packed *) (diff->block + diff->block_read);
-	diff->block_read += packed->size;
+	packed = (const PackedRow *) (cursor->block + cursor->block_read);
+	cursor->block_read += packed->size;
+	return packed;
+}
+
+/*
+ * The rows that the last step found, each lasting until the next call.  Returns 0 at the end.
+ * After diff_compare(), it otherwise returns how many rows the key has: two come one after the
+ * other, and MANY_ROWS come in no order.
+ */
+int
+diff_next(Diff *diff, DiffRow *row)
+{
+	const PackedRow *packed = next_row(diff, &diff->output);
+
+	if (packed == NULL)
+		return 0;
 	*row = row_unpack(packed);
-	return (int) packed->hash;
+	return (int) Min(packed->hash, MANY_ROWS);
+}
+
+/* Read them all before diff_compare().  Each lasts until the next call. */
+bool
+diff_receive(Diff *diff, Span *message)
+{
+	const PackedRow *packed = next_row(diff, &diff->messages);
+
+	if (packed)
+		*message = row_unpack(packed).key;
+	return packed != NULL;
 }

@@ -8,34 +8,34 @@
 #include "storage/dsm.h"
 #include "storage/shm_toc.h"
 
-#include "diff/row.h"
+#include "diff/recall.h"
 
-#define MAX_SOURCE_COLUMNS 12
+#define MAX_SOURCE_COLUMNS 16
 
 typedef struct Diff Diff;
 
-/* Some columns of a heap, all different.  Whoever names one has locked it, and checked the rights
- * to it. */
-typedef struct Source
+/* Some columns of a heap.  Whoever names it has locked it, and checked the rights to it. */
+typedef struct DiffSource
 {
 	Oid relid;
-	Side side;
+	int number; /* by which the reader knows it */
 	int ncolumns;
-	AttrNumber columns[MAX_SOURCE_COLUMNS];
-} Source;
+	AttrNumber columns[MAX_SOURCE_COLUMNS]; /* all different */
+} DiffSource;
 
 /*
  * Turns the columns of sources into calls of diff_add(), in each process that
- * scans.  read() may leak memory, and end() may be NULL.
+ * scans.  The address has the source's number as its table.  read() may leak
+ * memory, and end() may be NULL.
  */
-typedef struct Reader
+typedef struct DiffReader
 {
-	const char *worker; /* the name given to DIFF_WORKER() with this Reader */
-	void (*read)(Diff *diff, void *state, Side side, const SqlValue *values);
+	const char *worker; /* the name given to DIFF_WORKER() with this DiffReader */
+	void (*read)(Diff *diff, void *state, const RowAddress *address, const SqlValue *values);
 	void (*end)(Diff *diff, void *state);
-} Reader;
+} DiffReader;
 
-/* Workers find their Reader by the name of an exported function. */
+/* Workers find their DiffReader by the name of an exported function. */
 #define DIFF_WORKER(name, reader) \
 	extern PGDLLEXPORT void name(dsm_segment *segment, shm_toc *toc); \
 	void name(dsm_segment *segment, shm_toc *toc) \
@@ -48,13 +48,16 @@ extern void diff_define_settings(void);
 extern int diff_sort_memory(void);
 
 extern Diff *diff_begin(void);
-extern void diff_add(Diff *diff, const Row *row);
-extern void diff_scan(Diff *diff, const List *sources, const Reader *reader, void *state,
+extern void diff_add(Diff *diff, const DiffRow *row);
+extern void diff_scan(Diff *diff, const List *sources, const DiffReader *reader, void *state,
 					  Size state_size);
-extern uint64 diff_cancel(Diff *diff);
-extern int diff_next(Diff *diff, Row *row);
+extern void diff_send(Diff *diff, Span message);
+extern bool diff_receive(Diff *diff, Span *message);
+extern uint64 diff_compare(Diff *diff);
+extern void diff_recall(Diff *diff, const NameFilter *names);
+extern int diff_next(Diff *diff, DiffRow *row);
 extern void diff_end(Diff *diff);
 
-extern void diff_work(shm_toc *toc, const Reader *reader);
+extern void diff_work(shm_toc *toc, const DiffReader *reader);
 
 #endif

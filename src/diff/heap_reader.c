@@ -30,7 +30,7 @@ typedef struct Step
 
 struct HeapReader
 {
-	const Source *source;
+	const DiffSource *source;
 	Relation relation;
 	TableScanDesc scan;
 	MemoryContext scratch; /* for reading one page */
@@ -68,7 +68,7 @@ heap_check_not_rewritten(Relation heap)
 
 /* Uses the active snapshot, unless the scan is shared and has its own. */
 HeapReader *
-heap_reader_begin(const Source *source, ParallelTableScanDesc shared)
+heap_reader_begin(const DiffSource *source, ParallelTableScanDesc shared)
 {
 	HeapReader *heap = palloc0(sizeof(HeapReader));
 
@@ -136,9 +136,10 @@ visible_row(HeapScanDesc scan, Page page, int row)
 
 /* Reads the next page that has visible rows, and returns their number: 0 at the end. */
 int
-heap_reader_page(HeapReader *heap, const Reader *reader, Diff *diff, void *state)
+heap_reader_page(HeapReader *heap, const DiffReader *reader, Diff *diff, void *state)
 {
 	HeapScanDesc scan = (HeapScanDesc) heap->scan;
+	RowAddress address = {.table = (uint16) heap->source->number};
 	MemoryContext caller;
 	Page page;
 	int rows;
@@ -148,6 +149,7 @@ heap_reader_page(HeapReader *heap, const Reader *reader, Diff *diff, void *state
 
 	/* The scan's pin keeps the rows where they are. */
 	page = BufferGetPage(scan->rs_cbuf);
+	ItemPointerSetBlockNumber(&address.tid, scan->rs_cblock);
 	rows = (int) scan->rs_ntuples;
 	for (int row = 0; row < rows; row++)
 		for (int line = 0; line < CACHE_LINES_PREFETCHED; line++)
@@ -157,8 +159,9 @@ heap_reader_page(HeapReader *heap, const Reader *reader, Diff *diff, void *state
 	caller = MemoryContextSwitchTo(heap->scratch);
 	for (int row = 0; row < rows; row++)
 	{
+		ItemPointerSetOffsetNumber(&address.tid, scan->rs_vistuples[row]);
 		deform(heap, visible_row(scan, page, row));
-		reader->read(diff, state, heap->source->side, heap->values);
+		reader->read(diff, state, &address, heap->values);
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(heap->scratch);

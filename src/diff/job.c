@@ -35,14 +35,15 @@ workers_for(const Job *job, uint64 bytes)
 static Size
 job_size(int nsources)
 {
-	return offsetof(Job, sources) + sizeof(Source) * nsources;
+	return offsetof(Job, sources) + sizeof(DiffSource) * nsources;
 }
 
 Job *
-job_create(int nsources, Size memory)
+job_create(JobKind kind, int nsources, Size memory)
 {
 	Job *job = palloc0(job_size(nsources));
 
+	job->kind = kind;
 	job->memory = memory;
 	job->nsources = nsources;
 	pg_atomic_init_u32(&job->next_partition, 0);

@@ -20,21 +20,28 @@ enum
 	TOC_SCANS
 };
 
+typedef enum JobKind
+{
+	JOB_SCAN,	 /* its state is the DiffReader's */
+	JOB_COMPARE, /* it has no state */
+	JOB_RECALL	 /* its state is a NameFilter */
+} JobKind;
+
 /* What the leader and the workers do together. */
 typedef struct Job
 {
 	dsm_handle spool;
-	int first_writer;
+	JobKind kind;
 	Size memory; /* for each of them */
 	Size state_size;
 	pg_atomic_uint32 next_partition;
 	pg_atomic_uint64 bytes_done;
 	pg_atomic_uint64 rows_done;
-	int nsources; /* none, when the job is to cancel */
-	Source sources[FLEXIBLE_ARRAY_MEMBER];
+	int nsources; /* of a scan */
+	DiffSource sources[FLEXIBLE_ARRAY_MEMBER];
 } Job;
 
-extern Job *job_create(int nsources, Size memory);
+extern Job *job_create(JobKind kind, int nsources, Size memory);
 extern int workers_for(const Job *job, uint64 bytes);
 extern Job *job_share(ParallelContext *workers, const Job *job, const void *state);
 

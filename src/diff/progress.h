@@ -1,6 +1,6 @@
 /*
  * progress.h
- *	  Shows how far a diff has come.  Private to diff/.
+ *	  Shows how far a diff has come.
  */
 #ifndef BATCHRECON_PROGRESS_H
 #define BATCHRECON_PROGRESS_H

@@ -5,7 +5,7 @@
 #ifndef BATCHRECON_ROW_H
 #define BATCHRECON_ROW_H
 
-#include "utils/numeric.h"
+#include "storage/itemptr.h"
 
 #include "common/span.h"
 
@@ -24,80 +24,122 @@ typedef enum Side
 typedef enum RowFlag
 {
 	ROW_THEIRS = 1 << 0,
-	ROW_WANTED = 1 << 1,  /* a pair in which only their row has this does not cancel */
-	ROW_OPPOSED = 1 << 2, /* set by the engine, if it saw the key on the other side too */
-	ROW_USER_1 = 1 << 3,
-	ROW_USER_2 = 1 << 4,
-	ROW_USER_3 = 1 << 5,
-	ROW_KEYLESS = 1 << 6, /* these two are private to packing */
-	ROW_ANNEXED = 1 << 7
+
+	/* The caller's own two marks.  Rows agree only if they all carry the same ones. */
+	ROW_MARK_1 = 1 << 1,
+	ROW_MARK_2 = 1 << 2,
+
+	ROW_ADDS_UP = 1 << 3,	   /* any number of such rows agree if the sides' sums are equal */
+	ROW_NEVER_AGREES = 1 << 4, /* it keeps all rows of its key unmatched */
+	ROW_PASSIVE = 1 << 5,	   /* it is never compared, and only diff_recall() returns it */
+
+	/* These two are private to packing. */
+	ROW_KEYLESS = 1 << 6,
+	ROW_HAS_DETAILS = 1 << 7
 } RowFlag;
 
-typedef struct Row
+#define ROW_MARKS (ROW_MARK_1 | ROW_MARK_2)
+
+/* Where a row is stored.  The caller numbers its tables. */
+typedef struct RowAddress
+{
+	ItemPointerData tid;
+	uint16 table;
+} RowAddress;
+
+/* What a caller adds to a row if it wants to find the row again. */
+typedef struct RowDetails
+{
+	uint32 scope : 28; /* equal keys in different scopes are different keys */
+	uint32 kind : 4;   /* likewise, but diff_recall() returns all kinds of a key together */
+	uint32 aliases[2]; /* name_hash() of its other names, or NO_NAME */
+	RowAddress address;
+} RowDetails;
+
+#define NO_NAME 0
+
+typedef struct DiffRow
 {
 	uint8 flags;
-	uint32 scope;  /* keys in different scopes are different keys */
-	Span key;	   /* a row without one never cancels */
-	Span amount;   /* a numeric, less its varlena header; likewise */
-	Span currency; /* empty is the same as NULL */
+	Span key;				   /* a row without one is always unmatched */
+	Span amount;			   /* a numeric, less its varlena header; likewise */
+	Span currency;			   /* empty is the same as NULL */
+	const RowDetails *details; /* or NULL */
+} DiffRow;
 
-	/* The engine only carries these.  Empty is the same as NULL. */
-	int32 tag;
-	Span note;
-	Span link;
-} Row;
-
-/* A packed row: this, an Annex if flagged, then the bytes of each span. */
-typedef struct Packed
+/* A packed row: this, the RowDetails if it has any, then the bytes of each span. */
+typedef struct PackedRow
 {
-	uint32 hash; /* or, once left over, how many rows its key has */
+	uint32 hash; /* of its key or, once it is unmatched, how many rows its key has */
 	uint16 size; /* of it all, padded to keep the next row aligned */
 	uint16 key_length;
 	uint16 amount_length;
 	uint8 currency_length;
 	uint8 flags;
-} Packed;
-
-typedef struct Annex
-{
-	uint32 scope;
-	int32 tag;
-	uint16 note_length;
-	uint16 link_length;
-} Annex;
+} PackedRow;
 
 static inline Side
-row_side(const Row *row)
+row_side(const DiffRow *row)
 {
 	return (row->flags & ROW_THEIRS) ? THEIRS : OURS;
 }
 
-static inline bool
-row_has_annex(const Row *row)
+static inline uint64
+hash_mix(uint64 hash, const char *bytes, int length)
 {
-	return (row->scope | (uint32) row->tag | (uint32) row->note.length |
-			(uint32) row->link.length) != 0;
+	uint64 word = 0;
+
+	memcpy(&word, bytes, length);
+	hash = (hash ^ word) * UINT64CONST(0x9E3779B97F4A7C15);
+	return hash ^ hash >> 29;
+}
+
+/*
+ * The hash of a key or of another name; NO_NAME only for NULL.  It is never stored.  It takes
+ * eight bytes at a time, inline, because hash_bytes() would take a tenth of the whole diff.
+ */
+static inline uint32
+name_hash(uint32 scope, Span name)
+{
+	uint64 hash = ((uint64) scope << 32 | (uint32) name.length) * UINT64CONST(0xC2B2AE3D27D4EB4F);
+
+	if (name.data == NULL)
+		return NO_NAME;
+	for (int at = 0; at + 8 < name.length; at += 8)
+		hash = hash_mix(hash, name.data + at, 8);
+	if (name.length >= 8)
+		hash = hash_mix(hash, name.data + name.length - 8, 8);
+	else
+		for (int at = 0; at < name.length; at++)
+			hash = hash_mix(hash, name.data + at, 1);
+	return Max((uint32) (hash * UINT64CONST(0xBF58476D1CE4E5B9) >> 32), NO_NAME + 1);
 }
 
 static inline Size
-packed_size(const Row *row)
+packed_size(const DiffRow *row)
 {
-	return INTALIGN(sizeof(Packed) + (row_has_annex(row) ? sizeof(Annex) : 0) +
-					(Size) row->key.length + row->amount.length + row->currency.length +
-					row->note.length + row->link.length);
+	return INTALIGN(sizeof(PackedRow) + (row->details ? sizeof(RowDetails) : 0) +
+					(Size) row->key.length + row->amount.length + row->currency.length);
 }
 
-static inline uint32
-packed_scope(const Packed *packed)
+static inline const RowDetails *
+packed_details(const PackedRow *packed)
 {
-	return (packed->flags & ROW_ANNEXED) ? ((const Annex *) (packed + 1))->scope : 0;
+	return (packed->flags & ROW_HAS_DETAILS) ? (const RowDetails *) (packed + 1) : NULL;
 }
 
 /* The key, which the amount and then the currency follow. */
 static inline const char *
-packed_bytes(const Packed *packed)
+packed_bytes(const PackedRow *packed)
 {
-	return (const char *) (packed + 1) + ((packed->flags & ROW_ANNEXED) ? sizeof(Annex) : 0);
+	return (const char *) (packed + 1) +
+		   ((packed->flags & ROW_HAS_DETAILS) ? sizeof(RowDetails) : 0);
+}
+
+static inline const PackedRow *
+packed_next(const PackedRow *packed)
+{
+	return (const PackedRow *) ((const char *) packed + packed->size);
 }
 
 /* Spans are mostly short, and for those two moves that overlap beat a call. */
@@ -135,32 +177,26 @@ pack_span(char *out, Span span)
 
 /* Into packed_size() bytes, which the caller has checked against the limits. */
 static inline void
-row_pack(const Row *row, uint32 hash, Packed *packed, Size size)
+row_pack(const DiffRow *row, uint32 hash, PackedRow *packed, Size size)
 {
 	char *out = (char *) (packed + 1);
 
-	memset((char *) packed + size - sizeof(int), 0, sizeof(int));
-	*packed = (Packed){hash,
-					   (uint16) size,
-					   (uint16) row->key.length,
-					   (uint16) row->amount.length,
-					   (uint8) row->currency.length,
-					   (uint8) (row->flags | (row->key.data ? 0 : ROW_KEYLESS))};
-	if (row_has_annex(row))
+	*packed = (PackedRow){hash,
+						  (uint16) size,
+						  (uint16) row->key.length,
+						  (uint16) row->amount.length,
+						  (uint8) row->currency.length,
+						  (uint8) (row->flags | (row->key.data ? 0 : ROW_KEYLESS))};
+	if (row->details)
 	{
-		packed->flags |= ROW_ANNEXED;
-		*(Annex *) out =
-			(Annex){row->scope, row->tag, (uint16) row->note.length, (uint16) row->link.length};
-		out += sizeof(Annex);
+		packed->flags |= ROW_HAS_DETAILS;
+		*(RowDetails *) out = *row->details;
+		out += sizeof(RowDetails);
 	}
-	out = pack_span(pack_span(pack_span(out, row->key), row->amount), row->currency);
-	pack_span(pack_span(out, row->note), row->link);
+	pack_span(pack_span(pack_span(out, row->key), row->amount), row->currency);
 }
 
-extern Row row_unpack(const Packed *packed);
-extern void row_check_size(const Row *row);
-extern bool amount_is_finite(Span amount);
-extern bool amounts_look_equal(const char *a, const char *b, int length);
-extern Span amount_without_scale(Span amount);
+extern DiffRow row_unpack(const PackedRow *packed);
+extern void row_check_size(const DiffRow *row);
 
 #endif

@@ -35,7 +35,8 @@ typedef struct Chain
 struct SharedSpool
 {
 	SharedFileSet files;
-	Chain chains[MAX_WRITERS][PARTITIONS + 1];
+	Chain chains[MAX_WRITERS][ALL_PARTITIONS];
+	int64 file_ends[MAX_WRITERS];
 };
 
 void
@@ -76,9 +77,13 @@ file_of(Spool *spool, int writer)
 		FileSet *set = (FileSet *) &spool->shared->files;
 		char name[16];
 
+		/* A worker goes on with the file that its namesake wrote in an earlier step. */
 		snprintf(name, sizeof(name), "diff%d", writer);
-		spool->files[writer] =
-			writer == spool->writer ? FileSetCreate(set, name) : FileSetOpen(set, name, O_RDONLY);
+		if (writer == spool->writer && spool->shared->file_ends[writer] == 0)
+			spool->files[writer] = FileSetCreate(set, name);
+		else
+			spool->files[writer] =
+				FileSetOpen(set, name, writer == spool->writer ? O_RDWR : O_RDONLY);
 		if (spool->files[writer] <= 0)
 			ereport(ERROR, errcode_for_file_access(),
 					errmsg("could not open temporary file \"%s\": %m", name));
@@ -93,21 +98,23 @@ write_block(Spool *spool, int partition)
 	Size size = buffer->next - buffer->start;
 	int length = (int) (size + sizeof(Place));
 	Chain *chain;
+	int64 *file_end;
 	File file;
 
 	if (size == 0)
 		return;
 	spool_share(spool);
 	chain = &spool->shared->chains[spool->writer][partition];
+	file_end = &spool->shared->file_ends[spool->writer];
 	file = file_of(spool, spool->writer);
 
 	memcpy(buffer->next, &chain->last, sizeof(Place));
-	if (FileWrite(file, buffer->start, length, spool->file_end, PG_WAIT_EXTENSION) != length)
+	if (FileWrite(file, buffer->start, length, *file_end, PG_WAIT_EXTENSION) != length)
 		ereport(ERROR, errcode_for_file_access(),
 				errmsg("could not write to file \"%s\": %m", FilePathName(file)));
 
-	*chain = (Chain){{spool->file_end, length}, chain->rows + buffer->rows, chain->bytes + size};
-	spool->file_end += length;
+	*chain = (Chain){{*file_end, length}, chain->rows + buffer->rows, chain->bytes + size};
+	*file_end += length;
 	buffer->next = buffer->start;
 	buffer->rows = 0;
 }
@@ -137,8 +144,18 @@ spool_make_room(Spool *spool, int partition, Size size)
 void
 spool_flush(Spool *spool)
 {
-	for (int partition = 0; partition <= PARTITIONS; partition++)
+	for (int partition = 0; partition < ALL_PARTITIONS; partition++)
 		write_block(spool, partition);
+}
+
+/* Forgets a partition's rows.  No worker may be running. */
+void
+spool_clear(Spool *spool, int partition)
+{
+	spool->buffers[partition].next = spool->buffers[partition].start;
+	spool->buffers[partition].rows = 0;
+	for (int writer = 0; spool->shared && writer < MAX_WRITERS; writer++)
+		spool->shared->chains[writer][partition] = (Chain){0};
 }
 
 /* The buffers go with the memory context. */

@@ -12,13 +12,15 @@
 #define PARTITION_BITS 8
 #define PARTITIONS (1 << PARTITION_BITS)
 
-/* One more, for the rows that did not cancel. */
-#define LEFTOVERS PARTITIONS
+/* Two more: for the rows that a step found, and for what the readers tell the leader. */
+#define OUTPUT PARTITIONS
+#define MESSAGES (PARTITIONS + 1)
+#define ALL_PARTITIONS (PARTITIONS + 2)
 
 #define MAX_DIFF_WORKERS 16
 
-/* The leader, and the workers of the scan and of the cancelling. */
-#define MAX_WRITERS (1 + 2 * MAX_DIFF_WORKERS)
+/* Each process appends to a file of its own.  The leader is writer 0. */
+#define MAX_WRITERS (1 + MAX_DIFF_WORKERS)
 
 typedef struct SpoolBuffer
 {
@@ -32,14 +34,13 @@ typedef struct SharedSpool SharedSpool;
 
 typedef struct Spool
 {
-	SpoolBuffer buffers[PARTITIONS + 1];
+	SpoolBuffer buffers[ALL_PARTITIONS];
 	Size block_size;
 	MemoryContext context;
 	int writer;
 	dsm_segment *segment; /* NULL until a file or a worker needs it */
 	SharedSpool *shared;
 	int files[MAX_WRITERS];
-	int64 file_end;
 } Spool;
 
 /* Goes through a partition's blocks. */
@@ -57,6 +58,7 @@ extern dsm_handle spool_share(Spool *spool);
 extern void spool_attach(Spool *spool, dsm_handle handle, int writer);
 extern void spool_make_room(Spool *spool, int partition, Size size);
 extern void spool_flush(Spool *spool);
+extern void spool_clear(Spool *spool, int partition);
 extern void spool_end(Spool *spool);
 
 extern void spool_measure(const Spool *spool, int partition, uint64 *rows, uint64 *bytes);
@@ -64,7 +66,7 @@ extern SpoolCursor spool_open(Spool *spool, int partition);
 extern Size spool_next_size(SpoolCursor *cursor);
 extern Size spool_read(SpoolCursor *cursor, char *destination);
 
-static inline Packed *
+static inline PackedRow *
 spool_reserve(Spool *spool, int partition, Size size, int rows)
 {
 	SpoolBuffer *buffer = &spool->buffers[partition];
@@ -74,7 +76,7 @@ spool_reserve(Spool *spool, int partition, Size size, int rows)
 	buffer->rows += rows;
 	buffer->next += size;
 	__builtin_prefetch(buffer->next + 64, 1);
-	return (Packed *) (buffer->next - size);
+	return (PackedRow *) (buffer->next - size);
 }
 
 #endif

@@ -10,7 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
 
-#include "diff/leftovers.h"
+#include "diff/unmatched.h"
 #include "diff/user_table.h"
 
 #define UUID_TEXT_LENGTH 36
@@ -31,12 +31,12 @@ typedef enum KeyForm
 	KEY_UUID
 } KeyForm;
 
-typedef struct Layout
+typedef struct TablesLayout
 {
 	Oid types[2][COLUMNS]; /* by Side */
 	bool has_currency;
 	KeyForm key_form;
-} Layout;
+} TablesLayout;
 
 static bool
 is_integer(Oid type)
@@ -99,7 +99,7 @@ with_case(Span text, char from, char to)
 }
 
 static inline Span
-read_key(const Layout *layout, Side side, SqlValue value, uint64 *room)
+read_key(const TablesLayout *layout, Side side, SqlValue value, uint64 *room)
 {
 	Oid type = layout->types[side][KEY];
 	Span text;
@@ -125,7 +125,7 @@ read_key(const Layout *layout, Side side, SqlValue value, uint64 *room)
 }
 
 static SqlValue
-key_text(const Layout *layout, Span key)
+key_text(const TablesLayout *layout, Span key)
 {
 	uint64 number;
 
@@ -162,25 +162,25 @@ read_currency(SqlValue value, Oid type)
 }
 
 static void
-read_row(Diff *diff, void *state, Side side, const SqlValue *values)
+read_row(Diff *diff, void *state, const RowAddress *address, const SqlValue *values)
 {
-	const Layout *layout = state;
+	Side side = (Side) address->table;
+	const TablesLayout *layout = state;
 	const Oid *types = layout->types[side];
 	uint64 room;
-	Row row;
+	DiffRow row;
 
 	/* Field by field, since an initializer would first clear it all, which is slow. */
 	row.flags = side == THEIRS ? ROW_THEIRS : 0;
-	row.scope = row.tag = 0;
 	row.key = read_key(layout, side, values[KEY], &room);
 	row.amount = read_amount(values[AMOUNT], types[AMOUNT]);
 	row.currency =
 		layout->has_currency ? read_currency(values[CURRENCY], types[CURRENCY]) : (Span){NULL};
-	row.note = row.link = (Span){NULL};
+	row.details = NULL;
 	diff_add(diff, &row);
 }
 
-static const Reader reader = {"batchrecon_tables_worker", read_row};
+static const DiffReader reader = {"batchrecon_tables_worker", read_row};
 
 DIFF_WORKER(batchrecon_tables_worker, &reader);
 
@@ -195,7 +195,7 @@ refuse_type(const UserTable *table, const char *column, Oid type, const char *ro
 }
 
 static UserTable
-open_side(Layout *layout, Side side, Oid relid, char *const *names)
+open_side(TablesLayout *layout, Side side, Oid relid, char *const *names)
 {
 	UserTable table = user_table_open(relid, side);
 	Oid *types = layout->types[side];
@@ -218,7 +218,7 @@ open_side(Layout *layout, Side side, Oid relid, char *const *names)
 }
 
 static Diff *
-read_tables(const UserTable *tables, Layout *layout)
+read_tables(const UserTable *tables, TablesLayout *layout)
 {
 	Diff *diff = diff_begin();
 	List *heaps = NIL;
@@ -231,32 +231,34 @@ read_tables(const UserTable *tables, Layout *layout)
 			user_table_query(&tables[side], diff, &reader, layout);
 		heaps = list_concat(heaps, own);
 	}
-	diff_scan(diff, heaps, &reader, layout, sizeof(Layout));
+	diff_scan(diff, heaps, &reader, layout, sizeof(TablesLayout));
 	return diff;
 }
 
-typedef struct Output
+typedef struct TablesOutput
 {
 	FunctionCallInfo fcinfo;
-	const Layout *layout;
-} Output;
+	const TablesLayout *layout;
+} TablesOutput;
 
 static void
-return_item(void *state, Span key, const Tally *tally)
+return_item(void *state, Span key, const List *tally)
 {
-	const Output *output = state;
-	Difference difference = tally_difference(tally);
+	const TablesOutput *output = state;
+	const char *difference = tally_difference(tally);
 	ListCell *cell;
 
-	if (difference == NO_DIFFERENCE)
+	if (difference == NULL)
 		return;
-	foreach (cell, tally->sums)
+	foreach (cell, tally)
 	{
-		const Sum *sum = lfirst(cell);
+		const CurrencyTally *sums = lfirst(cell);
 
 		result_add(output->fcinfo,
-				   VALUES(key_text(output->layout, key), string_value(difference_name(difference)),
-						  span_value(sum->currency), SUM_VALUES(sum)));
+				   VALUES(key_text(output->layout, key), string_value(difference),
+						  span_value(sums->currency), value_of(Int64GetDatum(sums->count[OURS])),
+						  tally_amount(sums, OURS), value_of(Int64GetDatum(sums->count[THEIRS])),
+						  tally_amount(sums, THEIRS)));
 	}
 }
 
@@ -264,7 +266,7 @@ SQL_FUNCTION(batchrecon_reconcile_tables)
 {
 	char *names[2][COLUMNS] = {{value_string(required(ARG(2), "key")),
 								value_string(required(ARG(3), "amount")), value_string(ARG(4))}};
-	Layout layout = {.has_currency = !PG_ARGISNULL(4)};
+	TablesLayout layout = {.has_currency = !PG_ARGISNULL(4)};
 	UserTable tables[2];
 	Diff *diff;
 
@@ -284,7 +286,8 @@ SQL_FUNCTION(batchrecon_reconcile_tables)
 
 	result_begin(fcinfo);
 	diff = read_tables(tables, &layout);
-	tally_leftovers(diff, layout.key_form == KEY_TEXT, return_item, &(Output){fcinfo, &layout});
+	tally_unmatched(diff, layout.key_form == KEY_TEXT, return_item,
+					&(TablesOutput){fcinfo, &layout});
 	diff_end(diff);
 
 	relation_close(tables[OURS].relation, NoLock);

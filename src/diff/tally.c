@@ -1,122 +1,74 @@
 /*
  * tally.c
- *	  The rows of one item, added up by currency, and how its two sides differ.
+ *	  The rows of one key of reconcile_tables(), added up by currency, and how its sides differ.
  */
 #include "postgres.h"
 
-#include "common/amount.h"
 #include "diff/tally.h"
 
-static const char *const difference_names[] = {
-	[IN_TRANSIT] = "in_transit",
-	[MISSING_IN_LEDGER] = "missing_in_ledger",
-	[MISSING_IN_OUTBOX] = "missing_in_outbox",
-	[DUPLICATE_IN_LEDGER] = "duplicate_in_ledger",
-	[DUPLICATE_IN_OUTBOX] = "duplicate_in_outbox",
-	[STATUS_MISMATCH] = "status_mismatch",
-	[CURRENCY_MISMATCH] = "currency_mismatch",
-	[AMOUNT_MISMATCH] = "amount_mismatch",
-};
-
-const char *
-difference_name(Difference difference)
+/* Finds or adds a currency.  If they come in order, only the last one is looked at. */
+CurrencyTally *
+tally_currency(List **tally, Span currency, bool in_order)
 {
-	return difference_names[difference];
-}
+	CurrencyTally *sums;
 
-/* Looks among the sums from that one on. */
-static Sum *
-sum_for(Tally *tally, Span currency, int from)
-{
-	Sum *sum;
-
-	for (int i = Max(from, 0); i < list_length(tally->sums); i++)
-		if (span_equal(((Sum *) list_nth(tally->sums, i))->currency, currency))
-			return list_nth(tally->sums, i);
-
-	sum = palloc0(sizeof(Sum));
-	sum->currency = (Span){span_string(currency), currency.length};
-	tally->sums = lappend(tally->sums, sum);
-	return sum;
-}
-
-static Sum *
-sum_add(Sum *sum, const Row *row)
-{
-	Numeric *total = &sum->amount[row_side(row)];
-	Numeric amount = value_varlena(span_value(row->amount));
-
-	sum->count[row_side(row)]++;
-	sum->unsound |= !amount_is_finite(row->amount);
-	if (amount && *total)
+	for (int i = in_order ? Max(list_length(*tally) - 1, 0) : 0; i < list_length(*tally); i++)
 	{
-		Numeric before = *total;
-
-		*total = amount_sum(before, amount);
-		pfree(before);
-		pfree(amount);
+		sums = list_nth(*tally, i);
+		if (span_equal(sums->currency, currency))
+			return sums;
 	}
-	else if (amount)
-		*total = amount;
-	return sum;
+
+	sums = palloc0(sizeof(CurrencyTally));
+	sums->currency = (Span){span_string(currency), currency.length};
+	*tally = lappend(*tally, sums);
+	return sums;
 }
 
-/* Rows must come grouped by currency.  Any number of them takes the memory of one. */
-Sum *
-tally_add(Tally *tally, const Row *row)
+/* The amount is the sum of so many rows. */
+void
+tally_add(CurrencyTally *sums, Side side, Span amount, int64 rows)
 {
-	return sum_add(sum_for(tally, row->currency, list_length(tally->sums) - 1), row);
+	sums->count[side] += rows;
+	sums->unsound |= !amount_is_finite(amount);
+	sums->has_amount[side] |= amount.data != NULL;
+	if (amount.data)
+		sum_add(&sums->amount[side], amount, 1);
 }
 
-/* For a tally with few currencies. */
-Sum *
-tally_add_out_of_turn(Tally *tally, const Row *row)
+/* The kind of a row of reconcile_tables(), or NULL if the sides agree. */
+const char *
+tally_difference(const List *tally)
 {
-	return sum_add(sum_for(tally, row->currency, 0), row);
-}
-
-static int64
-tally_count(const Tally *tally, Side side)
-{
-	int64 count = 0;
+	const CurrencyTally *first = linitial(tally);
+	int64 ours = 0;
+	int64 theirs = 0;
 	ListCell *cell;
 
-	foreach (cell, tally->sums)
-		count += ((const Sum *) lfirst(cell))->count[side];
-	return count;
-}
-
-Difference
-tally_difference(const Tally *tally)
-{
-	int64 ours = tally_count(tally, OURS);
-	int64 theirs = tally_count(tally, THEIRS);
-	const Sum *sum;
+	foreach (cell, tally)
+	{
+		ours += ((const CurrencyTally *) lfirst(cell))->count[OURS];
+		theirs += ((const CurrencyTally *) lfirst(cell))->count[THEIRS];
+	}
 
 	if (theirs > 1)
-		return DUPLICATE_IN_LEDGER;
+		return "duplicate_in_ledger";
 	if (ours > 1)
-		return DUPLICATE_IN_OUTBOX;
+		return "duplicate_in_outbox";
 	if (ours != theirs)
-		return ours > theirs ? MISSING_IN_LEDGER : MISSING_IN_OUTBOX;
-	if (tally->sums == NIL)
-		return NO_DIFFERENCE;
-	if (ours == 0)
-		return MISSING_IN_OUTBOX;
-	if (list_length(tally->sums) > 1)
-		return CURRENCY_MISMATCH;
-
-	sum = linitial(tally->sums);
-	if (sum->unsound || amount_compare(sum->amount[OURS], sum->amount[THEIRS]) != 0)
-		return AMOUNT_MISMATCH;
-	return NO_DIFFERENCE;
+		return ours > theirs ? "missing_in_ledger" : "missing_in_outbox";
+	if (list_length(tally) > 1)
+		return "currency_mismatch";
+	if (first->unsound || !sums_equal(&first->amount[OURS], &first->amount[THEIRS]))
+		return "amount_mismatch";
+	return NULL;
 }
 
 /* Zero for a side with no rows, and NULL for one whose amounts are all NULL. */
 SqlValue
-sum_amount(const Sum *sum, Side side)
+tally_amount(const CurrencyTally *sums, Side side)
 {
-	if (sum->amount[side] == NULL && sum->count[side] == 0)
-		return pointer_value(int64_to_numeric(0));
-	return pointer_value(sum->amount[side]);
+	if (sums->count[side] > 0 && !sums->has_amount[side])
+		return NULL_VALUE;
+	return pointer_value(sum_numeric(&sums->amount[side]));
 }

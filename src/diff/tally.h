@@ -1,49 +1,27 @@
 /*
  * tally.h
- *	  The rows of one item, added up by currency, and how its two sides differ.
+ *	  The rows of one key of reconcile_tables(), added up by currency, and how its sides differ.
  */
 #ifndef BATCHRECON_TALLY_H
 #define BATCHRECON_TALLY_H
 
 #include "diff/row.h"
-
-typedef enum Difference
-{
-	NO_DIFFERENCE,
-	IN_TRANSIT,
-	MISSING_IN_LEDGER,
-	MISSING_IN_OUTBOX,
-	DUPLICATE_IN_LEDGER,
-	DUPLICATE_IN_OUTBOX,
-	STATUS_MISMATCH,
-	CURRENCY_MISMATCH,
-	AMOUNT_MISMATCH
-} Difference;
+#include "diff/sum.h"
 
 /* Each array is by Side. */
-typedef struct Sum
+typedef struct CurrencyTally
 {
 	Span currency;
 	int64 count[2];
-	Numeric amount[2]; /* NULL while there is none */
-	bool unsound;	   /* some amount was NULL, NaN or infinite */
-} Sum;
+	Sum amount[2];
+	bool has_amount[2]; /* some amount was not NULL */
+	bool unsound;		/* some amount was NULL, NaN or infinite */
+} CurrencyTally;
 
-/* As the columns outbox_count, outbox_amount, ledger_count and ledger_amount. */
-#define SUM_VALUES(sum) \
-	value_of(Int64GetDatum((sum)->count[OURS])), sum_amount(sum, OURS), \
-		value_of(Int64GetDatum((sum)->count[THEIRS])), sum_amount(sum, THEIRS)
-
-/* Start one as all zeros.  It grows in the current memory context. */
-typedef struct Tally
-{
-	List *sums;
-} Tally;
-
-extern Sum *tally_add(Tally *tally, const Row *row);
-extern Sum *tally_add_out_of_turn(Tally *tally, const Row *row);
-extern Difference tally_difference(const Tally *tally);
-extern SqlValue sum_amount(const Sum *sum, Side side);
-extern const char *difference_name(Difference difference);
+/* A key's tally is a list of those, which grows in the current memory context. */
+extern CurrencyTally *tally_currency(List **tally, Span currency, bool in_order);
+extern void tally_add(CurrencyTally *sums, Side side, Span amount, int64 rows);
+extern const char *tally_difference(const List *tally);
+extern SqlValue tally_amount(const CurrencyTally *sums, Side side);
 
 #endif

@@ -24,9 +24,9 @@
 typedef struct Receiver
 {
 	DestReceiver methods;
-	Side side;
+	RowAddress address; /* only its table is known */
 	Diff *diff;
-	const Reader *reader;
+	const DiffReader *reader;
 	void *state;
 	MemoryContext scratch;
 } Receiver;
@@ -50,7 +50,7 @@ column_at(const UserTable *table, int i)
 Oid
 user_table_add_column(UserTable *table, const char *name)
 {
-	Source *source = &table->source;
+	DiffSource *source = &table->source;
 	AttrNumber number = strlen(name) < NAMEDATALEN ? get_attnum(source->relid, name) : 0;
 
 	if (number <= 0)
@@ -86,10 +86,10 @@ may_read_every_row(const UserTable *table)
 }
 
 /* The same columns in the table itself or a partition of it.  NULL if that is no plain heap. */
-static Source *
+static DiffSource *
 heap_source(const UserTable *table, Relation member)
 {
-	Source *source = memcpy(palloc(sizeof(Source)), &table->source, sizeof(Source));
+	DiffSource *source = memcpy(palloc(sizeof(DiffSource)), &table->source, sizeof(DiffSource));
 
 	if (member->rd_rel->relam != HEAP_TABLE_AM_OID || !RelationIsScannable(member) ||
 		member->rd_rel->relkind == RELKIND_TOASTVALUE || RELATION_IS_OTHER_TEMP(member) ||
@@ -109,7 +109,7 @@ heap_source(const UserTable *table, Relation member)
 	return source;
 }
 
-/* The Sources that hold all of its rows, or NIL if it takes a query to read them. */
+/* The sources that hold all of its rows, or NIL if it takes a query to read them. */
 List *
 user_table_heaps(const UserTable *table)
 {
@@ -123,7 +123,7 @@ user_table_heaps(const UserTable *table)
 	{
 		Relation member = relation_open(lfirst_oid(cell), NoLock);
 		bool has_rows = member->rd_rel->relkind != RELKIND_PARTITIONED_TABLE;
-		Source *source = has_rows ? heap_source(table, member) : NULL;
+		DiffSource *source = has_rows ? heap_source(table, member) : NULL;
 
 		relation_close(member, NoLock);
 		if (has_rows && source == NULL)
@@ -144,7 +144,7 @@ receive_row(TupleTableSlot *slot, DestReceiver *methods)
 	slot_getallattrs(slot);
 	for (int i = 0; i < slot->tts_nvalid; i++)
 		values[i] = (SqlValue){slot->tts_values[i], slot->tts_isnull[i]};
-	receiver->reader->read(receiver->diff, receiver->state, receiver->side, values);
+	receiver->reader->read(receiver->diff, receiver->state, &receiver->address, values);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(receiver->scratch);
 	return true;
@@ -168,11 +168,11 @@ select_columns(const UserTable *table)
 
 /* Adds its rows to the diff, as the active snapshot sees them. */
 void
-user_table_query(const UserTable *table, Diff *diff, const Reader *reader, void *state)
+user_table_query(const UserTable *table, Diff *diff, const DiffReader *reader, void *state)
 {
 	Receiver receiver = {
 		*None_Receiver,
-		table->source.side,
+		{.table = (uint16) table->source.number},
 		diff,
 		reader,
 		state,

@@ -12,12 +12,13 @@
 typedef struct UserTable
 {
 	Relation relation;
-	Source source;
+	DiffSource source;
 } UserTable;
 
 extern UserTable user_table_open(Oid relid, Side side);
 extern Oid user_table_add_column(UserTable *table, const char *name);
 extern List *user_table_heaps(const UserTable *table);
-extern void user_table_query(const UserTable *table, Diff *diff, const Reader *reader, void *state);
+extern void user_table_query(const UserTable *table, Diff *diff, const DiffReader *reader,
+							 void *state);
 
 #endif

@@ -40,12 +40,6 @@ BEGIN
        AND NOT EXISTS (SELECT FROM batchrecon.payment_requests p
                         WHERE p.queued_at IS NOT NULL AND p.idempotency_key = l.idempotency_key);
     GET DIAGNOSTICS retries = ROW_COUNT;
-
-    -- Markers pile up for a partner that is never run. Its first run needs none.
-    IF current_setting('transaction_isolation') = 'read committed' THEN
-        DELETE FROM batchrecon.changed_payments WHERE partner NOT IN (SELECT partner FROM batchrecon.baselines);
-        DELETE FROM batchrecon.changed_entries WHERE partner NOT IN (SELECT partner FROM batchrecon.baselines);
-    END IF;
 END $$;
 COMMENT ON FUNCTION batchrecon.purge_history IS
     'Drops the payloads, raw answers and retry log of finished payments. Replays are still recognised and checked.';

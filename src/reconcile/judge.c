@@ -1,303 +1,376 @@
 /*
  * judge.c
- *	  Names the difference of each item whose rows did not cancel.
+ *	  Names the difference of each item and group, once the rules have placed the rows.
  */
 #include "postgres.h"
 
 #include "utils/memutils.h"
 
-#include "common/amount.h"
-#include "outbox/transition.h"
-#include "reconcile/match.h"
+#include "reconcile/account.h"
 
-/* An item's rows of one kind. */
-typedef struct Part
+/* A part's currencies that count, and their rows once parts have been taken as one. */
+typedef struct PartSummary
 {
-	Tally tally;
-	uint8 flags[2]; /* of all its rows together, by Side */
-	bool has[2];
-	DateADT our_day;
-	DateADT booked_on;
-	char *reference;
-	Difference difference;
-} Part;
+	int currencies;
+	int differing;
+	int64 count[2];
+} PartSummary;
 
-typedef struct Case
+static bool
+balance_agrees(const Balance *balance)
 {
-	int book;
-	const Calendar *calendar;
-	char *item_id;
-	Payment *payment; /* looked up only if its own rows do not say enough */
-	const char *status;
-	Part parts[COMPARED_KINDS];
-} Case;
-
-/* A return counts one, and its undoing minus one, whichever way round they are. */
-static void
-count_return(Sum *sum, const Row *row)
-{
-	Numeric amount = value_varlena(span_value(row->amount));
-
-	if (amount_sign(amount) > 0)
-		sum->count[THEIRS] -= 2;
-	pfree(amount);
-}
-
-static void
-note_row(Case *item, Sum *sum, const Row *row)
-{
-	Part *part = &item->parts[row_kind(row)];
-	Side side = row_side(row);
-
-	if (side == OURS)
-	{
-		part->our_day = calendar_day(item->calendar, row->tag * USECS_PER_MINUTE);
-		item->status = status_name((row->flags & ROW_RETURNED) ? STATUS_RETURNED : STATUS_ACCEPTED);
-	}
-	else
-	{
-		part->booked_on = part->has[THEIRS] ? Max(part->booked_on, row->tag) : row->tag;
-		if (row_kind(row) == ENTRY_RETURN)
-			count_return(sum, row);
-	}
-	if (part->reference == NULL)
-		part->reference = span_string(row->note);
-	part->flags[side] |= row->flags;
-	part->has[side] = true;
+	/* One row of nothing, for no item of ours, is still a row that nobody has explained. */
+	if (balance->count[OURS] == 0 && balance_ledger_rows(balance) == 1)
+		return false;
+	return sums_equal(&balance->amount[OURS], &balance->amount[THEIRS]);
 }
 
 static bool
-is_its_own_kind(const Payment *payment, EntryKind kind)
+balance_is_empty(const Balance *balance)
 {
-	return kind == (payment->refund_of ? ENTRY_REFUND : ENTRY_PAYMENT);
+	return balance->count[OURS] == 0 && balance_agrees(balance);
 }
 
-/*
- * If the payment expects a row of this kind and its own is not here, then that
- * cancelled against an equal one, before this row was found to be the item's too.
- */
-static void
-restore_cancelled_pair(Match *match, Case *item, EntryKind kind)
+/* Rows that add up to our amount count as we count it. */
+static int64
+ledger_count(const Balance *balance)
 {
-	const Payment *payment = item->payment;
-	Part *part = &item->parts[kind];
-	Row row;
-
-	if (kind == ENTRY_RETURN ? payment->status != STATUS_RETURNED
-							 : payment->accepted_at == NO_TIME || !is_its_own_kind(payment, kind))
-		return;
-
-	row = row_of_payment(payment, &match->scope.books[item->book], scope_of(item->book, kind));
-	note_row(item, tally_add_out_of_turn(&part->tally, &row), &row);
-	row.flags = ROW_THEIRS;
-	row.tag = part->booked_on;
-	note_row(item, tally_add_out_of_turn(&part->tally, &row), &row);
+	if (balance_agrees(balance))
+		return balance->count[OURS];
+	return Max(balance->count[THEIRS], -balance->count[THEIRS]);
 }
 
-static void
-look_up_payment(Match *match, Case *item)
+static PartSummary
+summarize(const Part *part)
 {
-	bool needed = false;
-
-	for (EntryKind kind = 0; kind < COMPARED_KINDS; kind++)
-		needed |= item->parts[kind].has[THEIRS] && !item->parts[kind].has[OURS];
-	if (!needed || item->item_id == NULL)
-		return;
-
-	item->payment = lookup_payment(match->lookup, item->calendar->partner->name, item->item_id);
-	if (item->payment == NULL)
-		return;
-
-	transition(item->payment, &(Event){EVENT_TIME, clock_now()}, item->calendar->partner);
-	item->status = status_name(item->payment->status);
-	for (EntryKind kind = 0; kind < COMPARED_KINDS; kind++)
-		if (item->parts[kind].has[THEIRS] && !item->parts[kind].has[OURS])
-			restore_cancelled_pair(match, item, kind);
-}
-
-/* Drops each currency in which the returns were all undone. */
-static void
-net_returns(Tally *tally)
-{
+	PartSummary summary = {0};
 	ListCell *cell;
 
-	foreach (cell, tally->sums)
+	foreach (cell, part->balances)
 	{
-		Sum *sum = lfirst(cell);
+		const Balance *balance = lfirst(cell);
 
-		sum->count[THEIRS] = Max(sum->count[THEIRS], -sum->count[THEIRS]);
-		if (sum->count[OURS] + sum->count[THEIRS] == 0 && amount_sign(sum->amount[THEIRS]) == 0)
-			tally->sums = foreach_delete_current(tally->sums, cell);
+		summary.currencies += !balance_is_empty(balance);
+		summary.differing += !balance_agrees(balance);
+		summary.count[OURS] += balance->count[OURS];
+		summary.count[THEIRS] += ledger_count(balance);
 	}
+	return summary;
 }
 
 static DateADT
-due_on(const Case *item, const Part *part)
+due_on(const Matching *matching, const Account *account, const Part *part)
 {
-	if (!part->has[OURS])
-		return DATEVAL_NOBEGIN;
-	return add_weekdays(part->our_day, item->calendar->partner->settlement_days);
+	const PartnerTerms *terms = &matching->reconciliation->scope.terms[account->partner];
+
+	if (part->our_day == NO_DAY || summarize(part).count[OURS] == 0)
+		return NO_DAY;
+	return add_business_days(&terms->calendar, part->our_day, terms->settlement_days);
 }
 
-static Difference
-judge_payment(const Match *match, const Case *item, EntryKind kind)
+static FindingKind
+judge_group(const Account *account, PartSummary summary)
 {
-	const Part *part = &item->parts[kind];
-	Difference difference = tally_difference(&part->tally);
-
-	if (difference == MISSING_IN_OUTBOX && item->payment && is_its_own_kind(item->payment, kind))
-		return STATUS_MISMATCH;
-	if (difference == MISSING_IN_LEDGER && !(part->flags[OURS] & ROW_PROVED) &&
-		match->scope.books[item->book].reach < due_on(item, part))
-		return IN_TRANSIT;
-	return difference;
+	if (!account->is_by_hand)
+		return BATCH_MISMATCH;
+	if (summary.count[OURS] == 0)
+		return account->item_id.data ? STATUS_MISMATCH : MISSING_IN_OUTBOX;
+	return summary.differing > 1 ? CURRENCY_MISMATCH : AMOUNT_MISMATCH;
 }
 
-/* Returned on one side only, unless the payment itself has yet to reach the ledger. */
-static Difference
-judge_return(const Case *item)
+/* We hold it, and the ledger has nothing. */
+static FindingKind
+judge_unbooked(const Matching *matching, const Account *account, EntryKind kind)
 {
-	const Part *part = &item->parts[ENTRY_RETURN];
-	Difference difference = tally_difference(&part->tally);
+	const Part *part = &account->parts[kind];
+	bool may_yet_come;
 
-	if (difference == MISSING_IN_LEDGER && !part->has[THEIRS] &&
-		(item->parts[ENTRY_PAYMENT].difference == IN_TRANSIT ||
-		 item->parts[ENTRY_REFUND].difference == IN_TRANSIT))
-		return IN_TRANSIT;
-	if (difference == MISSING_IN_LEDGER || (difference == MISSING_IN_OUTBOX && item->status))
-		return STATUS_MISMATCH;
-	return difference;
+	/* A return is awaited only as long as its payment is. */
+	if (kind_is_return(kind))
+		return part->ledger_rows == 0 && (account->parts[ENTRY_PAYMENT].finding == IN_TRANSIT ||
+										  account->parts[ENTRY_REFUND].finding == IN_TRANSIT)
+				   ? IN_TRANSIT
+				   : STATUS_MISMATCH;
+
+	may_yet_come = matching->reconciliation->scope.windows[account->partner].reach <
+				   due_on(matching, account, part);
+	return may_yet_come && !matching->states[account->item].is_proved ? IN_TRANSIT
+																	  : MISSING_IN_LEDGER;
 }
 
-/* One row, surely this payment's, equal in amount and currency, and no return. */
+static FindingKind
+judge_part(const Matching *matching, const Account *account, EntryKind kind)
+{
+	PartSummary summary = summarize(&account->parts[kind]);
+	bool is_its_kind = account->item != NO_ITEM &&
+					   kind_is_of_refund(kind) == matching->states[account->item].is_refund;
+
+	if (summary.differing == 0)
+		return NO_FINDING;
+	if (account->is_group)
+		return judge_group(account, summary);
+	if (summary.count[THEIRS] > 1)
+		return DUPLICATE_IN_LEDGER;
+	if (summary.count[OURS] == 0)
+		return is_its_kind ? STATUS_MISMATCH : MISSING_IN_OUTBOX;
+	if (summary.count[THEIRS] == 0)
+		return judge_unbooked(matching, account, kind);
+	return summary.currencies > 1 ? CURRENCY_MISMATCH : AMOUNT_MISMATCH;
+}
+
+static Payment *
+payment_of(const Matching *matching, const Account *account)
+{
+	const Reconciliation *reconciliation = matching->reconciliation;
+
+	return lookup_payment(reconciliation->lookup,
+						  reconciliation->scope.windows[account->partner].name, account->item_id);
+}
+
+/* No row may be from before the payment could have been made, or known when it was ruled unpaid. */
 static bool
-proves_payment(const Case *item, const Part *part)
+evidence_is_recent(const Evidence *evidence, const Payment *payment, const Calendar *calendar)
 {
-	const Payment *payment = item->payment;
-	const Sum *sum;
+	TimestampTz first_claim = first_claimed_at(payment);
 
-	if (part->difference != STATUS_MISMATCH || item->parts[ENTRY_RETURN].has[THEIRS] ||
-		(part->flags[THEIRS] & ROW_GUESSED) || payment == NULL ||
-		(payment->status != STATUS_UNKNOWN && payment->status != STATUS_SUBMITTED))
+	if (first_claim == NO_TIME)
+		first_claim = payment->created_at;
+	return evidence->exists && evidence->entry_id > payment->disproved_through &&
+		   evidence->day >= calendar_day(calendar, first_claim) - 1;
+}
+
+static bool
+own_rows_add_up(const Account *account, const Payment *payment)
+{
+	const Part *part = &account->parts[payment->refund_of ? ENTRY_REFUND : ENTRY_PAYMENT];
+	const Balance *balance;
+	Sum amount = {0};
+
+	if (list_length(part->balances) != 1 || account->has_unsure_row)
+		return false;
+	balance = linitial(part->balances);
+	sum_add(&amount, span_of_value(value_of(payment->amount)), 1);
+	return span_equal(balance->currency, span_of_value(value_of(payment->currency))) &&
+		   sums_equal(&balance->amount[THEIRS], &amount);
+}
+
+static bool
+is_proved(const Matching *matching, const Account *account)
+{
+	const Calendar *calendar = &matching->reconciliation->scope.terms[account->partner].calendar;
+	Status status = matching->states[account->item].status;
+	const Payment *payment;
+
+	if (account->item == NO_ITEM || (status != STATUS_UNKNOWN && status != STATUS_SUBMITTED) ||
+		leg_is_booked(matching, account->item, LEG_RETURN))
 		return false;
 
-	sum = linitial(part->tally.sums);
-	return span_equal(sum->currency, span_of_value(value_of(payment->currency))) &&
-		   amount_compare(sum->amount[THEIRS], DatumGetNumeric(payment->amount)) == 0;
-}
-
-static void
-count_sum(Totals *totals, const Case *item, const Part *part, const Sum *sum)
-{
-	Numeric ours = sum->amount[OURS];
-
-	if (!(part->flags[OURS] & ROW_WANTED))
-		totals_add(totals, item->book, sum->currency, BUCKET_PAID_OUTSIDE, sum->count[OURS], ours);
-	if (part->difference == NO_DIFFERENCE)
-		return;
-
-	totals_add(totals, item->book, sum->currency, BUCKET_SURPLUS, sum->count[THEIRS],
-			   sum->amount[THEIRS]);
-	totals_add(totals, item->book, sum->currency, BUCKET_SURPLUS, -sum->count[OURS],
-			   ours ? amount_negated(ours) : NULL);
-	if (part->difference == IN_TRANSIT)
-		totals_add(totals, item->book, sum->currency, BUCKET_IN_TRANSIT, 1, ours);
-	else
-		totals_add(totals, item->book, sum->currency, BUCKET_DIFFERENCES, 1, NULL);
-}
-
-static bool
-has_wanted_day(const Part *part)
-{
-	return ((part->flags[OURS] | part->flags[THEIRS]) & ROW_WANTED) != 0;
-}
-
-/* A payment and its return are one item, even if one of the two has cancelled. */
-static bool
-item_has_wanted_day(Match *match, const Case *item)
-{
-	const Period *wanted = &match->scope.books[item->book].wanted;
-	const Payment *payment = item->payment;
-	uint8 our_flags = 0;
-
-	for (EntryKind kind = 0; kind < COMPARED_KINDS; kind++)
-	{
-		if (has_wanted_day(&item->parts[kind]))
-			return true;
-		our_flags |= item->parts[kind].flags[OURS];
-	}
-	if (payment == NULL && (our_flags & ROW_RETURNED))
-		payment = lookup_payment(match->lookup, item->calendar->partner->name, item->item_id);
-	return payment && (period_has_time(wanted, payment->accepted_at) ||
-					   period_has_time(wanted, payment->returned_at));
+	payment = payment_of(matching, account);
+	return evidence_is_recent(&account->group_rows, payment, calendar) ||
+		   (evidence_is_recent(&account->own_rows, payment, calendar) &&
+			own_rows_add_up(account, payment));
 }
 
 /* Any of an item's days chooses all of its differences, but for those before reconcile_from. */
 static bool
-is_chosen(Match *match, const Case *item, const Part *part)
+is_reported(const Matching *matching, const Account *account, const Part *part)
 {
-	DateADT from = item->calendar->partner->reconcile_from;
-
-	if (part->difference == NO_DIFFERENCE)
-		return part->our_day >= from && has_wanted_day(part);
-	return ((part->has[OURS] && part->our_day >= from) ||
-			(part->has[THEIRS] && part->booked_on >= from)) &&
-		   item_has_wanted_day(match, item);
-}
-
-static void
-report_part(Match *match, const Case *item, EntryKind kind)
-{
-	const Part *part = &item->parts[kind];
-	ListCell *cell;
-
-	foreach (cell, part->tally.sums)
-	{
-		if (match->totals)
-			count_sum(match->totals, item, part, lfirst(cell));
-		if (match->report && part->difference != NO_DIFFERENCE)
-			match->report(match, &(Finding){item->book, item->item_id, kind, part->difference,
-											lfirst(cell), item->status, part->reference,
-											part->has[THEIRS] ? part->booked_on : DATEVAL_NOBEGIN,
-											due_on(item, part), proves_payment(item, part)});
-	}
-}
-
-static void
-judge_case(Match *match, Case *item)
-{
-	look_up_payment(match, item);
-	net_returns(&item->parts[ENTRY_RETURN].tally);
+	DateADT from = matching->reconciliation->scope.terms[account->partner].reconcile_from;
+	bool has_wanted_day = false;
 
 	for (EntryKind kind = 0; kind < COMPARED_KINDS; kind++)
-	{
-		Part *part = &item->parts[kind];
+		has_wanted_day |= account->parts[kind].has_wanted_day;
+	return has_wanted_day && Max(part->last_day[OURS], part->last_day[THEIRS]) >= from;
+}
 
-		part->difference =
-			kind == ENTRY_RETURN ? judge_return(item) : judge_payment(match, item, kind);
-		if (is_chosen(match, item, part))
-			report_part(match, item, kind);
+/* What the part's findings have in common, whatever their currency. */
+static Finding
+describe_part(const Matching *matching, const Account *account, EntryKind kind)
+{
+	const Part *part = &account->parts[kind];
+	Finding finding = {account->partner,
+					   part->finding,
+					   kind,
+					   account->item_id,
+					   part->reference,
+					   .booked_on = part->last_day[THEIRS],
+					   .due_on = due_on(matching, account, part),
+					   .our_day = part->our_day};
+
+	if (kind == ENTRY_REFUND_RETURN && !part->has_refund_return)
+		finding.entry_kind = ENTRY_RETURN;
+	if (account->item != NO_ITEM)
+		finding.status = status_name(matching->states[account->item].status);
+
+	/* Its movements may carry references that it no longer has. */
+	if (account->item != NO_ITEM && part->movements > 1)
+	{
+		const char *reference = payment_of(matching, account)->partner_reference;
+
+		finding.reference = reference ? span_of_string(reference) : finding.reference;
+	}
+	return finding;
+}
+
+static void
+count_finding(Totals *totals, const Finding *finding)
+{
+	TotalKey key = {finding->currency, .partner = finding->partner, .bucket = BUCKET_SURPLUS};
+
+	totals_add_sum(totals, key, finding->count[THEIRS], &finding->amount[THEIRS], 1);
+	totals_add_sum(totals, key, -finding->count[OURS], &finding->amount[OURS], -1);
+	key.bucket = finding->kind == IN_TRANSIT ? BUCKET_IN_TRANSIT : BUCKET_DIFFERENCES;
+	totals_add_sum(totals, key, 1, &finding->amount[OURS], 1);
+}
+
+/* The scan has counted only the movements on wanted days. */
+static void
+count_outside(Totals *totals, int partner, const Balance *balance, bool with_earliest)
+{
+	TotalKey key = {balance->currency, .partner = partner, .bucket = BUCKET_PAID_OUTSIDE};
+
+	for (int is_since = !with_earliest; is_since <= 1; is_since++)
+		if (balance->outside_count[is_since] != 0 || !sum_is_zero(&balance->outside[is_since]))
+			totals_add_sum(totals, key, balance->outside_count[is_since],
+						   &balance->outside[is_since], 1);
+}
+
+static void
+report_part(const Matching *matching, const Account *account, EntryKind kind)
+{
+	Reconciliation *reconciliation = matching->reconciliation;
+	const Part *part = &account->parts[kind];
+	bool differs = part->finding != NO_FINDING;
+	Finding finding;
+	ListCell *cell;
+
+	if (differs || reconciliation->on_gap)
+		finding = describe_part(matching, account, kind);
+	foreach (cell, part->balances)
+	{
+		const Balance *balance = lfirst(cell);
+
+		finding.currency = balance->currency;
+		if (reconciliation->totals && (differs || part->has_wanted_day))
+			count_outside(reconciliation->totals, account->partner, balance, differs);
+		if (reconciliation->on_gap && !sum_is_zero(&balance->closing_gap))
+			reconciliation->on_gap(reconciliation, &finding, &balance->closing_gap);
+		if (!differs || balance_is_empty(balance) || (account->is_group && balance_agrees(balance)))
+			continue;
+
+		finding.count[OURS] = balance->count[OURS];
+		finding.count[THEIRS] = ledger_count(balance);
+		finding.amount[OURS] = balance->amount[OURS];
+		finding.amount[THEIRS] = balance->amount[THEIRS];
+		finding.entry_ids = (const int64 *) balance->entry_ids.data;
+		finding.nentries = balance_ledger_rows(balance);
+		if (reconciliation->totals)
+			count_finding(reconciliation->totals, &finding);
+		if (reconciliation->on_finding)
+			reconciliation->on_finding(reconciliation, &finding);
 	}
 }
 
-/* Each row without an id stands alone. */
-void
-judge_items(Match *match, Sorter *placed)
+/*
+ * A close clears rows that agree and are all due to be closed.  They must also balance without
+ * the rows that are cleared already, so that each close's rows can be reopened by themselves.
+ */
+static void
+keep_open_unless_settled(const Matching *matching, const Account *account, const Part *part)
 {
-	MemoryContext caller = MemoryContextSwitchTo(match->scratch);
-	Sorted next;
-	bool more = sorter_next(placed, &next);
+	const Reconciliation *reconciliation = matching->reconciliation;
+	const DayRange *closing = &reconciliation->scope.windows[account->partner].closing;
+	bool is_settled = part->finding == NO_FINDING &&
+					  Max(part->last_day[OURS], part->last_day[THEIRS]) <= closing->last_day;
+	ListCell *cell;
 
-	for (; more; MemoryContextReset(match->scratch))
+	foreach (cell, part->balances)
+		is_settled &= sum_is_zero(&((const Balance *) lfirst(cell))->open_gap);
+	for (int at = 0; !is_settled && at < part->open_rows.len; at += sizeof(RowAddress))
+		address_set_add(reconciliation->kept_open, *(RowAddress *) (part->open_rows.data + at));
+}
+
+static void
+judge_account(const Matching *matching, Account *account)
+{
+	Reconciliation *reconciliation = matching->reconciliation;
+
+	if (!reconciliation->scope.terms[account->partner].is_reported)
+		return;
+	for (EntryKind kind = 0; kind < COMPARED_KINDS; kind++)
 	{
-		int book = row_book(&next.row);
-		Case item = {book, &match->scope.calendars[book], span_string(next.row.key)};
+		Part *part = &account->parts[kind];
 
-		do
-			note_row(&item, tally_add(&item.parts[row_kind(&next.row)].tally, &next.row),
-					 &next.row);
-		while ((more = sorter_next(placed, &next)) && next.same_group && item.item_id);
-		judge_case(match, &item);
+		if (part->balances == NIL)
+			continue;
+		part->finding = judge_part(matching, account, kind);
+		if (part->finding != NO_FINDING && !is_reported(matching, account, part))
+			continue;
+		report_part(matching, account, kind);
+		if (reconciliation->kept_open)
+			keep_open_unless_settled(matching, account, part);
 	}
-	MemoryContextSwitchTo(caller);
+	if (reconciliation->on_proof && is_proved(matching, account))
+		reconciliation->on_proof(reconciliation, account->item_id);
+}
+
+/* The part of its account that a row counts in.  A return under a refund is the refund's. */
+static EntryKind
+part_of_row(const Matching *matching, const JournalRow *row)
+{
+	if (row->group != NO_GROUP)
+		return ENTRY_PAYMENT;
+	if (row->kind == ENTRY_RETURN && matching->states[row->item].is_refund)
+		return ENTRY_REFUND_RETURN;
+	return row->kind;
+}
+
+/* A row with no item_id is an account by itself. */
+static void
+sort_by_account(const Matching *matching, Sorter *sorter, RecordList *rows)
+{
+	JournalRow row;
+
+	while (record_list_next(rows, &row))
+	{
+		if (row.group == NO_GROUP && row.role != ROLE_PROOF)
+			row.group = group_of_leg(matching, row.item, leg_of_kind(row.kind));
+
+		sorter_put_number(sorter, row.partner);
+		sorter_put_number(sorter, row.group);
+		if (row.group == NO_GROUP)
+			sorter_put_text(sorter, row.item_id);
+		if (row.group == NO_GROUP && row.item_id.data == NULL)
+			sorter_put_number(sorter, row.entry_id);
+		sorter_end_group(sorter);
+		sorter_put_text(sorter, row.currency);
+		sorter_put_number(sorter, row.role);
+		sorter_put_number(sorter, row.entry_id);
+		sorter_add(sorter, &row);
+	}
+	record_list_clear(rows);
+}
+
+void
+judge_rows(Matching *matching)
+{
+	MemoryContext scratch = matching->reconciliation->scratch;
+	Sorter *sorter = sorter_begin(JOURNAL_ROW, record_list_count(matching->placed) +
+												   record_list_count(matching->unplaced));
+
+	sort_by_account(matching, sorter, matching->placed);
+	sort_by_account(matching, sorter, matching->unplaced);
+
+	MemoryContextSwitchTo(scratch);
+	for (; sorter_next_group(sorter); MemoryContextReset(scratch))
+	{
+		Account account = {0};
+		JournalRow row;
+
+		while (sorter_next(sorter, &row))
+			account_add(matching->reconciliation, &account, &row, part_of_row(matching, &row));
+		judge_account(matching, &account);
+	}
+	MemoryContextSwitchTo(matching->context);
+	sorter_end(sorter);
 }

@@ -4,70 +4,55 @@
  */
 #include "postgres.h"
 
-#include "common/owner.h"
-#include "reconcile/match.h"
+#include "guard/guard.h"
+#include "reconcile/owners.h"
 
-typedef struct Report
+typedef struct FindingsOutput
 {
 	FunctionCallInfo fcinfo;
-	Rows assignments; /* partner, item_id and owner, sorted */
-} Report;
-
-static int
-compare_assignments(const void *wanted, const void *row)
-{
-	const Span *names = wanted;
-	const SqlValue *assignment = row;
-	int order = span_compare(names[0], span_of_value(assignment[0]));
-
-	return order != 0 ? order : span_compare(names[1], span_of_value(assignment[1]));
-}
-
-static SqlValue
-owner_of(const Report *report, const Partner *partner, const char *item_id)
-{
-	Span names[] = {span_of_string(partner->name), span_of_string(item_id)};
-	const SqlValue *assignment =
-		item_id ? bsearch(names, report->assignments.values, report->assignments.count,
-						  sizeof(SqlValue) * report->assignments.width, compare_assignments)
-				: NULL;
-
-	return assignment ? assignment[2] : string_value(partner->owner);
-}
+	Rows assignments;
+} FindingsOutput;
 
 static void
-return_finding(Match *match, const Finding *finding)
+return_finding(Reconciliation *reconciliation, const Finding *finding)
 {
-	const Report *report = match->report_state;
-	const Partner *partner = match->scope.calendars[finding->book].partner;
+	const FindingsOutput *output = reconciliation->state;
+	SqlValue values[FINDING_VALUES + 2];
 
-	result_add(report->fcinfo,
-			   VALUES(FINDING_VALUES(match, finding), owner_of(report, partner, finding->item_id)));
+	finding_values(&reconciliation->scope, finding, values);
+	values[FINDING_VALUES] = finding_owner(output->assignments, &reconciliation->scope, finding);
+	values[FINDING_VALUES + 1] = finding_entry_ids(finding);
+	result_add(output->fcinfo, lengthof(values), values);
 }
 
 SQL_FUNCTION(batchrecon_reconcile)
 {
-	static OwnerQuery assignments = {
-		"SELECT partner, item_id, owner FROM batchrecon.assignments ORDER BY 1, 2", .stable = true};
-	Report report = {fcinfo, owner_query(&assignments, 0, NULL)};
-	Match match = {scope_create(ARG(0), ARG(1), ARG(2)), .report = return_finding,
-				   .report_state = &report};
+	FindingsOutput output = {fcinfo};
+	Reconciliation reconciliation = {.state = &output, .on_finding = return_finding};
 
+	guard_reconciliation();
 	result_begin(fcinfo);
-	match_books(&match);
+	reconciliation.scope = scope_create(ARG(0), ARG(1), ARG(2), false);
+	output.assignments = read_assignments(ARG(0));
+	reconcile_journals(&reconciliation);
 	return (Datum) 0;
+}
+
+static void
+return_totals(void *fcinfo, const SqlValue *columns)
+{
+	result_add(fcinfo, TOTAL_COLUMNS, columns);
 }
 
 SQL_FUNCTION(batchrecon_reconcile_totals)
 {
-	Match match = {scope_create(ARG(0), ARG(1), ARG(2)), totals_create(CurrentMemoryContext)};
-	SqlValue columns[TOTAL_COLUMNS];
-	ListCell *cell;
+	Reconciliation reconciliation = {.scans_history = !PG_ARGISNULL(1) || !PG_ARGISNULL(2)};
 
+	guard_reconciliation();
 	result_begin(fcinfo);
-	match_books(&match);
-	foreach (cell, totals_list(match.totals))
-		if (total_columns(lfirst(cell), &match.scope, columns))
-			result_add(fcinfo, TOTAL_COLUMNS, columns);
+	reconciliation.scope = scope_create(ARG(0), ARG(1), ARG(2), false);
+	reconciliation.totals = totals_create(CurrentMemoryContext);
+	reconcile_journals(&reconciliation);
+	totals_report(reconciliation.totals, &reconciliation.scope, return_totals, fcinfo);
 	return (Datum) 0;
 }

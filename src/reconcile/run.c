@@ -1,69 +1,34 @@
 /*
  * run.c
- *	  The daily run: reconciles, accepts what the ledger proves, and remembers.
+ *	  The daily run: reconciles, accepts what the ledger proves, and remembers the result.
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/array.h"
 #include "utils/snapmgr.h"
 
-#include "common/owner.h"
+#include "discrepancy/record.h"
+#include "guard/guard.h"
 #include "outbox/apply.h"
-#include "reconcile/baseline.h"
-#include "reconcile/run.h"
+#include "reconcile/payout.h"
 #include "store/records.h"
 
-/* A day's ledger comes on the next weekday, and is late once that is over. */
+/* A day's ledger comes on the next business day, and is late once that is over. */
 #define LEDGER_GRACE_DAYS 1
 
-static const Column finding_columns[] = {
-	{"partner", TEXTOID},	   {"item_id", TEXTOID},		   {"kind", TEXTOID},
-	{"currency", TEXTOID},	   {"outbox_count", INT8OID},	   {"outbox_amount", NUMERICOID},
-	{"ledger_count", INT8OID}, {"ledger_amount", NUMERICOID},  {"status", TEXTOID},
-	{"entry_kind", TEXTOID},   {"partner_reference", TEXTOID}, {"booked_on", DATEOID},
-	{"due_on", DATEOID},
-};
+StaticAssertDecl(FINDING_COLUMNS == FINDING_VALUES + 1, "entry_ids follows the common columns");
 
-static Table finding_table = {"last_findings", finding_columns, lengthof(finding_columns),
-							  .written_whole = true};
-
-/* The items in transit whose ledger is late. */
-typedef struct Overdue
+/* One reconciliation, with one snapshot. */
+typedef struct RunPass
 {
-	int64 count;
-	DateADT first_due;
-} Overdue;
-
-/* One look at the books, with one snapshot. */
-typedef struct Pass
-{
-	Match match;
-	MemoryContext context;
-	Relation findings;
-	TupleTableSlot *slot;
-	Overdue *overdue; /* for each partner */
-	List *proved;	  /* of keys */
-} Pass;
-
-/* Runs take turns, and so do those who change what a run keeps.  Nobody else wants this lock. */
-void
-lock_out_runs(void)
-{
-	LockRelationOid(extension_relid("runs"), ShareRowExclusiveLock);
-}
-
-/* One snapshot for many queries, which sees a run made earlier in the same statement.  Pop it. */
-void
-push_fresh_snapshot(void)
-{
-	CommandCounterIncrement();
-	PushCopiedSnapshot(GetTransactionSnapshot());
-}
+	Reconciliation reconciliation;
+	Findings *findings;
+	Finding *overdue;	/* for each partner: what waits for its late ledger */
+	RecordList *proved; /* of keys, as Span */
+} RunPass;
 
 /* A snapshot from before the last run would bring back what that closed. */
 static void
@@ -81,99 +46,117 @@ check_snapshot_is_current(void)
 }
 
 static void
-write_finding(Pass *pass, int count, const SqlValue *values)
+remember(RunPass *pass, const Finding *finding)
 {
-	Assert(count == lengthof(finding_columns));
-	table_write(&finding_table, values, pass->slot);
-	simple_table_tuple_insert(pass->findings, pass->slot);
+	SqlValue values[FINDING_COLUMNS];
+
+	if (!pass->reconciliation.scope.terms[finding->partner].is_reported)
+		return;
+	finding_values(&pass->reconciliation.scope, finding, values);
+	values[FINDING_VALUES] = finding_entry_ids(finding);
+	findings_add(pass->findings, values);
+}
+
+/* Counts something that is in transit, if its ledger should have come by now. */
+static void
+note_if_overdue(RunPass *pass, int partner, DateADT due_on)
+{
+	const Scope *scope = &pass->reconciliation.scope;
+	Finding *overdue = &pass->overdue[partner];
+
+	if (scope->windows[partner].today <=
+		add_business_days(&scope->terms[partner].calendar, due_on, LEDGER_GRACE_DAYS))
+		return;
+	if (overdue->count[OURS]++ == 0 || due_on < overdue->due_on)
+		overdue->due_on = due_on;
 }
 
 static void
-keep_finding(Match *match, const Finding *finding)
+on_finding(Reconciliation *reconciliation, const Finding *finding)
 {
-	Pass *pass = match->report_state;
+	if (finding->kind != IN_TRANSIT)
+		remember(reconciliation->state, finding);
+	else if (!kind_is_return(finding->entry_kind))
+		note_if_overdue(reconciliation->state, finding->partner, finding->due_on);
+}
 
-	write_finding(pass, VALUES(FINDING_VALUES(match, finding)));
-	if (finding->difference == IN_TRANSIT && finding->entry_kind != ENTRY_RETURN &&
-		match->scope.books[finding->book].today > add_weekdays(finding->due_on, LEDGER_GRACE_DAYS))
+static void
+on_proof(Reconciliation *reconciliation, Span key)
+{
+	record_list_add(((RunPass *) reconciliation->state)->proved, &key);
+}
+
+static void
+remember_payouts(RunPass *pass)
+{
+	const Reconciliation *reconciliation = &pass->reconciliation;
+	Finding finding;
+	ListCell *cell;
+
+	foreach (cell, reconciliation->payouts)
 	{
-		Overdue *overdue = &pass->overdue[finding->book];
+		const Payout *payout = lfirst(cell);
 
-		if (overdue->count++ == 0 || finding->due_on < overdue->first_due)
-			overdue->first_due = finding->due_on;
-	}
-	if (finding->proves_payment)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(pass->context);
-
-		pass->proved = lappend(pass->proved, pstrdup(finding->item_id));
-		MemoryContextSwitchTo(caller);
+		if (payout_finding(reconciliation, payout, &finding))
+			remember(pass, &finding);
+		if (payout_status(reconciliation, payout) == PAYOUT_IS_IN_TRANSIT)
+			note_if_overdue(pass, reconciliation->scope.terms[payout->partner].bank,
+							payout->due_on);
 	}
 }
 
 /* However many items wait for it, a late ledger is one finding.  More of them undo a sign-off. */
 static void
-keep_if_overdue(Pass *pass, const Book *book, Overdue overdue)
+remember_late_ledgers(RunPass *pass)
 {
-	if (overdue.count > 0)
-		write_finding(pass, VALUES(string_value(book->partner), NULL_VALUE,
-								   string_value("ledger_overdue"), NULL_VALUE,
-								   value_of(Int64GetDatum(overdue.count)), NULL_VALUE, NULL_VALUE,
-								   NULL_VALUE, NULL_VALUE, NULL_VALUE, NULL_VALUE,
-								   day_value(book->reach), day_value(overdue.first_due)));
+	const Scope *scope = &pass->reconciliation.scope;
+
+	for (int partner = 0; partner < scope->count; partner++)
+	{
+		Finding *overdue = &pass->overdue[partner];
+
+		overdue->partner = partner;
+		overdue->kind = LEDGER_OVERDUE;
+		overdue->booked_on = scope->windows[partner].reach;
+		if (overdue->count[OURS] > 0)
+			remember(pass, overdue);
+	}
 }
 
-/* Replaces the partners' last_findings. */
-static void
-find_differences(Pass *pass)
-{
-	static OwnerQuery forget = {"DELETE FROM batchrecon.last_findings WHERE partner = ANY ($1)",
-								{TEXTARRAYOID}};
-	const Scope *scope = &pass->match.scope;
-
-	owner_query(&forget, VALUES(scope_names(scope)));
-	pass->findings = table_open_ours(&finding_table, RowExclusiveLock);
-	pass->slot = MakeSingleTupleTableSlot(RelationGetDescr(pass->findings), &TTSOpsVirtual);
-	pass->overdue = palloc0(sizeof(Overdue) * scope->count);
-
-	match_books(&pass->match);
-	for (int i = 0; i < scope->count; i++)
-		keep_if_overdue(pass, &scope->books[i], pass->overdue[i]);
-
-	ExecDropSingleTupleTableSlot(pass->slot);
-	table_close(pass->findings, NoLock);
-}
-
-static Pass *
+static RunPass *
 make_pass(SqlValue partner)
 {
-	Pass *pass = palloc0(sizeof(Pass));
+	RunPass *pass = palloc(sizeof(RunPass));
 
 	push_fresh_snapshot();
-	pass->context = CurrentMemoryContext;
-	pass->match = (Match){scope_create(partner, NULL_VALUE, NULL_VALUE),
-						  totals_create(CurrentMemoryContext), keep_finding, .report_state = pass};
-	if (pass->match.scope.count > 0)
-	{
-		baseline_catch_up(&pass->match);
-		find_differences(pass);
-		baseline_keep_totals(&pass->match);
-	}
+	pass->reconciliation = (Reconciliation){scope_create(partner, NULL_VALUE, NULL_VALUE, true),
+											totals_create(CurrentMemoryContext),
+											.wants_payouts = true,
+											.state = pass,
+											.on_finding = on_finding,
+											.on_proof = on_proof};
+	pass->findings = findings_begin();
+	pass->overdue = palloc0(sizeof(Finding) * pass->reconciliation.scope.count);
+	pass->proved = record_list_begin((RecordType){sizeof(Span), 1});
+
+	reconcile_journals(&pass->reconciliation);
+	remember_payouts(pass);
+	remember_late_ledgers(pass);
 	PopActiveSnapshot();
 	return pass;
 }
 
 /* Waits for nobody: a payment that another transaction holds is left for the next run. */
 static void
-accept_proved(const List *keys)
+accept_proved(RecordList *keys)
 {
 	Store *store = store_open("run_reconciliation()");
-	ListCell *cell;
+	Span key;
 
-	foreach (cell, keys)
+	while (record_list_next(keys, &key))
 	{
 		MemoryContext caller = store_next_item(store);
-		Payment *payment = store_get(store, lfirst(cell));
+		Payment *payment = store_get(store, span_string(key));
 
 		if (apply_unless_taken(store, &payment, (Event){EVENT_LEDGER, clock_now()}) == CHANGED)
 			action_record((Action){"run_reconciliation", payment->partner, payment->key,
@@ -184,63 +167,60 @@ accept_proved(const List *keys)
 }
 
 static void
-store_totals(const Match *match, SqlValue run_id)
+store_totals(void *run_id, const SqlValue *columns)
 {
-	static OwnerQuery insert = {
-		"INSERT INTO batchrecon.run_totals"
-		" VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)",
-		{INT8OID, TEXTOID, TEXTOID, INT8OID, NUMERICOID, INT8OID, NUMERICOID, BOOLOID, INT8OID,
-		 INT8OID, NUMERICOID, INT8OID, NUMERICOID, INT8OID, NUMERICOID, INT8OID, NUMERICOID}};
-	SqlValue row[1 + TOTAL_COLUMNS] = {run_id};
-	List *totals = totals_list(match->totals);
-	ListCell *cell;
+	static OwnerQuery insert = {"INSERT INTO batchrecon.run_totals VALUES ($1, $2, $3, $4, $5, $6,"
+								" $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)",
+								{INT8OID, TEXTOID, TEXTOID, INT8OID, NUMERICOID, INT8OID,
+								 NUMERICOID, BOOLOID, INT8OID, INT8OID, NUMERICOID, INT8OID,
+								 NUMERICOID, INT8OID, NUMERICOID, INT8OID, NUMERICOID, NUMERICOID,
+								 NUMERICOID}};
+	SqlValue row[1 + TOTAL_COLUMNS] = {*(const SqlValue *) run_id};
 
-	foreach (cell, totals)
-		if (total_columns(lfirst(cell), &match->scope, row + 1))
-			owner_query(&insert, lengthof(row), row);
+	memcpy(row + 1, columns, sizeof(SqlValue) * TOTAL_COLUMNS);
+	owner_query(&insert, lengthof(row), row);
 }
 
 static Rows
-record_run(const Match *match)
+store_run(RunPass *pass)
 {
 	static OwnerQuery next_id = {"SELECT nextval('batchrecon.run_ids')"};
-	static OwnerQuery record = {"SELECT run_id, partner, opened, carried, closed, ok"
-								" FROM batchrecon.record_run($1, $2, $3, $4) ORDER BY partner",
-								{INT8OID, TEXTARRAYOID, DATEARRAYOID, TIMESTAMPTZOID}};
+	const Scope *scope = &pass->reconciliation.scope;
 	SqlValue run_id = owner_query(&next_id, 0, NULL).values[0];
 	ArrayBuildState *reaches = initArrayResult(DATEOID, CurrentMemoryContext, false);
 
-	for (int i = 0; i < match->scope.count; i++)
-		accumArrayResult(reaches, DateADTGetDatum(match->scope.books[i].reach), false, DATEOID,
-						 CurrentMemoryContext);
-	store_totals(match, run_id);
-	return owner_query(&record, VALUES(run_id, scope_names(&match->scope),
-									   value_of(makeArrayResult(reaches, CurrentMemoryContext)),
-									   time_value(clock_now())));
+	for (int i = 0; i < scope->count; i++)
+		if (scope->terms[i].is_reported)
+			accumArrayResult(reaches, DateADTGetDatum(scope->windows[i].reach), false, DATEOID,
+							 CurrentMemoryContext);
+	totals_report(pass->reconciliation.totals, scope, store_totals, &run_id);
+	return run_record(pass->findings, run_id, scope_names(scope, true),
+					  value_of(makeArrayResult(reaches, CurrentMemoryContext)));
 }
 
 SQL_FUNCTION(batchrecon_run_reconciliation)
 {
-	Pass *pass;
+	RunPass *pass;
 	Rows results;
 
 	PreventCommandIfReadOnly("run_reconciliation()");
+	guard_write();
 	result_begin(fcinfo);
 	lock_out_runs();
 	check_snapshot_is_current();
-
-	/* To a snapshot taken before waiting here, a table that was reloaded would look empty. */
-	LockRelationOid(extension_relid("payment_requests"), AccessShareLock);
-	LockRelationOid(extension_relid("ledger_entries"), AccessShareLock);
+	lock_journals();
 
 	pass = make_pass(ARG(0));
-	if (pass->proved)
+	if (record_list_count(pass->proved) > 0)
 	{
 		accept_proved(pass->proved);
+		record_list_end(pass->proved);
+		findings_discard(pass->findings);
 		pass = make_pass(ARG(0));
 	}
+	record_list_end(pass->proved);
 
-	results = record_run(&pass->match);
+	results = store_run(pass);
 	for (uint64 i = 0; i < results.count; i++)
 		result_add(fcinfo, results.width, row_at(results, i));
 	return (Datum) 0;

@@ -1,160 +1,173 @@
 /*
  * scope.c
- *	  Which partners and days are reconciled, and the partners' calendars.
+ *	  Which partners and days a reconciliation covers.
+ *
+ * A bank's rows cannot be judged without the payouts of the gateways that pay into it, nor a
+ * payout without its bank and the other gateways.  Those partners are read too, unreported.
  */
 #include "postgres.h"
 
-#include "utils/datetime.h"
+#include "utils/array.h"
 
 #include "common/owner.h"
+#include "common/time_zone.h"
+#include "partner/partner.h"
 #include "reconcile/scope.h"
 
-#define SATURDAY 6
-#define SUNDAY 0
-
-/* Whatever the session's TimeZone is. */
-DateADT
-calendar_day(const Calendar *calendar, TimestampTz time)
+/* The columns of read_partners(). */
+enum
 {
-	struct pg_tm fields;
-	fsec_t fraction;
-	int offset;
+	NAME,
+	OWNER,
+	TIMEZONE,
+	HOLIDAYS,
+	SETTLEMENT_DAYS,
+	RECONCILE_FROM,
+	PAYS_INTO,
+	PAYOUT_DAYS
+};
 
-	if (timestamp2tm(time, &offset, &fields, &fraction, NULL, calendar->zone) != 0)
-		elog(ERROR, "timestamp out of range");
-	return date2j(fields.tm_year, fields.tm_mon, fields.tm_mday) - POSTGRES_EPOCH_JDATE;
+static Rows
+read_partners(SqlValue partner, bool with_its_bank)
+{
+	static OwnerQuery query = {
+		"SELECT name, owner, timezone, holidays, settlement_days, reconcile_from, pays_into, payout_days"
+		"  FROM batchrecon.partners,"
+		"       (SELECT (SELECT pays_into FROM batchrecon.partners WHERE name = $1 AND $2)) its (bank)"
+		" WHERE $1 IS NULL OR $1 IN (name, pays_into) OR bank IN (name, pays_into) ORDER BY name",
+		{TEXTOID, BOOLOID},
+		.stable = true};
+
+	return owner_query(&query, VALUES(partner, value_of(BoolGetDatum(with_its_bank))));
 }
 
-/* Days beyond what a timestamp can hold start at its infinities. */
-static TimestampTz
-day_start(const Calendar *calendar, int64 day)
+static DateADT
+value_day(SqlValue value, DateADT otherwise)
 {
-	struct pg_tm fields = {0};
-	TimestampTz start;
-
-	if (day <= -POSTGRES_EPOCH_JDATE)
-		return DT_NOBEGIN;
-	if (day >= TIMESTAMP_END_JULIAN - POSTGRES_EPOCH_JDATE - 1)
-		return DT_NOEND;
-
-	j2date((int) day + POSTGRES_EPOCH_JDATE, &fields.tm_year, &fields.tm_mon, &fields.tm_mday);
-	start = day * USECS_PER_DAY + DetermineTimeZoneOffset(&fields, calendar->zone) * USECS_PER_SEC;
-
-	/* Where the clocks go back to midnight, that was the second of the two. */
-	return calendar_day(calendar, start - 1) == day ? start - USECS_PER_HOUR : start;
+	return value.isnull ? otherwise : DatumGetDateADT(value.value);
 }
 
-DateADT
-add_weekdays(DateADT day, int weekdays)
+static PartnerTerms
+terms_of(const SqlValue *row)
 {
-	while (weekdays > 0)
-	{
-		int weekday = j2day(++day + POSTGRES_EPOCH_JDATE);
+	ArrayType *holidays = DatumGetArrayTypeP(row[HOLIDAYS].value);
 
-		weekdays -= weekday != SATURDAY && weekday != SUNDAY;
-	}
-	return day;
-}
-
-/* A day in the future is a mistake or a forecast, and says nothing of how far the ledger is. */
-void
-book_reaches(Book *book, DateADT day)
-{
-	if (day > book->reach && day <= book->today)
-		book->reach = day;
+	return (PartnerTerms){
+		.owner = value_string(row[OWNER]),
+		.calendar = {time_zone_get(value_string(row[TIMEZONE])), (DateADT *) ARR_DATA_PTR(holidays),
+					 ArrayGetNItems(ARR_NDIM(holidays), ARR_DIMS(holidays))},
+		.settlement_days = DatumGetInt32(row[SETTLEMENT_DAYS].value),
+		.reconcile_from = value_day(row[RECONCILE_FROM], NO_DAY),
+		.payout_days = DatumGetInt32(row[PAYOUT_DAYS].value),
+	};
 }
 
 static void
-open_book(Book *book, Calendar *calendar, const char *name, DateADT since, DateADT until)
+open_window(PartnerWindow *window, const PartnerTerms *terms, SqlValue name, DateADT since,
+			DateADT until)
 {
-	calendar->partner = partner_get(name);
-	calendar->zone = pg_tzset(calendar->partner->timezone);
-	if (calendar->zone == NULL)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("this server does not know the timezone %s of partner %s",
-					   quoted(calendar->partner->timezone), quoted(name)));
+	const Calendar *calendar = &terms->calendar;
 
-	since = Max(since, calendar->partner->reconcile_from);
-	book->partner_length = (int) strlcpy(book->partner, name, sizeof(book->partner));
-	book->wanted =
-		(Period){since, until, day_start(calendar, since), day_start(calendar, (int64) until + 1)};
-	book->today = calendar_day(calendar, clock_now());
-	book->reach = DATEVAL_NOBEGIN;
+	window->name_length = (int) strlcpy(window->name, value_string(name), sizeof(window->name));
+	window->wanted = calendar_range(calendar, Max(since, terms->reconcile_from), until);
+	window->closing = calendar_range(calendar, DATEVAL_NOBEGIN, DATEVAL_NOEND);
+	window->today = calendar_day(calendar, clock_now());
+	window->reach = NO_DAY;
 }
 
-/* How far the imported files say that they reach. */
 static void
-read_through_days(Scope *scope)
+note_reach(void *state, const SqlValue *row)
 {
-	static OwnerQuery query = {"SELECT DISTINCT partner, through FROM batchrecon.ledger_imports"
-							   " WHERE partner = ANY ($1) AND through IS NOT NULL"
-							   " AND voided_at IS NULL",
-							   {TEXTARRAYOID},
-							   .stable = true};
-	Rows rows = owner_query(&query, VALUES(scope_names(scope)));
+	Scope *scope = state;
+	int partner = scope_partner(scope, row[0]);
 
-	for (uint64 i = 0; i < rows.count; i++)
-		book_reaches(&scope->books[book_named(scope, row_at(rows, i)[0])],
-					 DatumGetDateADT(row_at(rows, i)[1].value));
+	ledger_reaches(&scope->windows[partner], value_day(row[1], NO_DAY));
+	scope->terms[partner].has_history |= DatumGetBool(row[2].value);
 }
 
-/* Any of the three may be NULL, for no limit.  Reads with the active snapshot. */
+/* How far the imported files say that they reach, and how far the cleared rows do. */
+static void
+read_reaches(Scope *scope)
+{
+	static OwnerQuery query = {
+		"SELECT partner, through, false FROM batchrecon.ledger_imports"
+		" WHERE partner = ANY ($1) AND through IS NOT NULL AND voided_at IS NULL UNION ALL "
+		"SELECT partner, last_booked_on, true FROM batchrecon.clearings WHERE partner = ANY ($1)",
+		{TEXTARRAYOID},
+		.stable = true};
+
+	owner_query_each(&query, VALUES(scope_names(scope, false)), note_reach, scope);
+}
+
+/* Any of the first three may be NULL, for no limit.  Reads with the active snapshot. */
 Scope
-scope_create(SqlValue partner, SqlValue since, SqlValue until)
+scope_create(SqlValue partner, SqlValue since, SqlValue until, bool with_its_bank)
 {
-	static OwnerQuery everyone = {"SELECT name FROM batchrecon.partners ORDER BY 1",
-								  .stable = true};
-	Rows names = partner.isnull ? owner_query(&everyone, 0, NULL) : (Rows){1, 1, &partner};
-	DateADT first = since.isnull ? DATEVAL_NOBEGIN : DatumGetDateADT(since.value);
-	DateADT last = until.isnull ? DATEVAL_NOEND : DatumGetDateADT(until.value);
-	Scope scope = {(int) names.count, palloc0(sizeof(Book) * names.count),
-				   palloc(sizeof(Calendar) * names.count)};
+	Rows rows = read_partners(partner, with_its_bank);
+	DateADT first = value_day(since, DATEVAL_NOBEGIN);
+	DateADT last = value_day(until, DATEVAL_NOEND);
+	Scope scope = {(int) rows.count, palloc0(sizeof(PartnerWindow) * rows.count),
+				   palloc(sizeof(PartnerTerms) * rows.count)};
 
 	if (first > last)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("since must not be after until"));
 
 	for (int i = 0; i < scope.count; i++)
-		open_book(&scope.books[i], &scope.calendars[i], value_string(names.values[i]), first, last);
-	read_through_days(&scope);
+	{
+		const SqlValue *row = row_at(rows, i);
+
+		scope.terms[i] = terms_of(row);
+		scope.terms[i].is_reported =
+			partner.isnull || span_equal(span_of_value(partner), span_of_value(row[NAME]));
+		open_window(&scope.windows[i], &scope.terms[i], row[NAME], first, last);
+	}
+	for (int i = 0; i < scope.count; i++)
+	{
+		scope.terms[i].bank = scope_partner(&scope, row_at(rows, i)[PAYS_INTO]);
+		if (scope.terms[i].bank != NO_PARTNER)
+			scope.windows[scope.terms[i].bank].is_bank = true;
+	}
+
+	/* This raises, unless the partner is newer than the snapshot. */
+	if (!partner.isnull && scope_partner(&scope, partner) == NO_PARTNER)
+		partner_get(value_string(partner));
+	read_reaches(&scope);
 	return scope;
 }
 
 /* As a text[]. */
 SqlValue
-scope_names(const Scope *scope)
+scope_names(const Scope *scope, bool reported_only)
 {
 	List *names = NIL;
 
 	for (int i = 0; i < scope->count; i++)
-		names = lappend(names, scope->books[i].partner);
+		if (scope->terms[i].is_reported || !reported_only)
+			names = lappend(names, scope->windows[i].name);
 	return strings_value(names);
 }
 
-/* The partner's place, or -1. */
-int
-find_book(const Book *books, int count, Span partner)
+static int
+compare_with_window(const void *name, const void *window)
 {
-	int low = 0;
+	const PartnerWindow *partner = window;
 
-	while (low < count)
-	{
-		int middle = (low + count) / 2;
-		const Book *book = &books[middle];
-		int order = span_compare(partner, (Span){book->partner, book->partner_length});
+	return span_compare(*(const Span *) name, (Span){partner->name, partner->name_length});
+}
 
-		if (order == 0)
-			return middle;
-		if (order < 0)
-			count = middle;
-		else
-			low = middle + 1;
-	}
-	return -1;
+/* The partner's place, or NO_PARTNER. */
+int
+find_partner(const PartnerWindow *windows, int count, Span name)
+{
+	const PartnerWindow *found =
+		bsearch(&name, windows, count, sizeof(PartnerWindow), compare_with_window);
+
+	return found ? (int) (found - windows) : NO_PARTNER;
 }
 
 int
-book_named(const Scope *scope, SqlValue partner)
+scope_partner(const Scope *scope, SqlValue name)
 {
-	return find_book(scope->books, scope->count, span_of_value(partner));
+	return find_partner(scope->windows, scope->count, span_of_value(name));
 }

@@ -1,68 +1,69 @@
 /*
  * scope.h
- *	  Which partners and days are reconciled, and the partners' calendars.
+ *	  Which partners and days a reconciliation covers.
  */
 #ifndef BATCHRECON_SCOPE_H
 #define BATCHRECON_SCOPE_H
 
-#include "pgtime.h"
-
-#include "diff/row.h"
-#include "partner/partner.h"
+#include "common/span.h"
+#include "reconcile/calendar.h"
 #include "store/payment.h"
 
-/* A span of a partner's days, both ends included, and the same as times, the end excluded. */
-typedef struct Period
-{
-	DateADT first_day;
-	DateADT last_day;
-	TimestampTz start;
-	TimestampTz end;
-} Period;
+#define NO_PARTNER (-1)
 
-/* Holds no pointers, so that workers can have a copy. */
-typedef struct Book
+/* The name under which the first pass compares a partner's rows.  See first_pass.c. */
+typedef enum FirstKey
 {
-	char partner[MAX_KEY_BYTES + 1];
-	int partner_length;
-	Period wanted; /* since and until, cut at reconcile_from */
+	KEY_IS_ID,
+	KEY_IS_REFERENCE,
+	KEY_IS_BATCH,
+	FIRST_KEYS
+} FirstKey;
+
+/* What a scan needs to know of a partner.  It holds no pointers, so workers can have a copy. */
+typedef struct PartnerWindow
+{
+	char name[MAX_KEY_BYTES + 1];
+	int name_length;
+	DayRange wanted;  /* since and until, cut at reconcile_from */
+	DayRange closing; /* the days up to a close's "through"; otherwise all days */
 	DateADT today;
 	DateADT reach; /* of the ledger, as far as it has been read */
-} Book;
+	bool is_bank;  /* some gateway pays into it */
+	FirstKey first_key;
+} PartnerWindow;
 
-typedef struct Calendar
+typedef struct PartnerTerms
 {
-	Partner *partner;
-	pg_tz *zone;
-} Calendar;
+	char *owner;
+	Calendar calendar;
+	int settlement_days;
+	DateADT reconcile_from; /* NO_DAY for none */
+	int bank;				/* the partner that it pays into, or NO_PARTNER */
+	int payout_days;
+	bool is_reported; /* else it is only read to follow payouts to a bank */
+	bool has_history; /* a close has cleared some of its rows */
+} PartnerTerms;
 
 /* A partner is known by its place in these arrays, which are in the order of names. */
 typedef struct Scope
 {
 	int count;
-	Book *books;
-	Calendar *calendars;
+	PartnerWindow *windows;
+	PartnerTerms *terms;
 } Scope;
 
-static inline bool
-period_has_time(const Period *period, TimestampTz time)
+extern Scope scope_create(SqlValue partner, SqlValue since, SqlValue until, bool with_its_bank);
+extern SqlValue scope_names(const Scope *scope, bool reported_only);
+extern int find_partner(const PartnerWindow *windows, int count, Span name);
+extern int scope_partner(const Scope *scope, SqlValue name);
+
+/* A day in the future is a mistake or a forecast, and says nothing of how far the ledger is. */
+static inline void
+ledger_reaches(PartnerWindow *window, DateADT day)
 {
-	return time >= period->start && time < period->end && time != NO_TIME;
+	if (day > window->reach && day <= window->today)
+		window->reach = day;
 }
-
-static inline bool
-period_has_day(const Period *period, DateADT day)
-{
-	return day >= period->first_day && day <= period->last_day;
-}
-
-extern Scope scope_create(SqlValue partner, SqlValue since, SqlValue until);
-extern SqlValue scope_names(const Scope *scope);
-extern int find_book(const Book *books, int count, Span partner);
-extern int book_named(const Scope *scope, SqlValue partner);
-extern void book_reaches(Book *book, DateADT day);
-
-extern DateADT calendar_day(const Calendar *calendar, TimestampTz time);
-extern DateADT add_weekdays(DateADT day, int weekdays);
 
 #endif

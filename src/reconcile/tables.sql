@@ -14,7 +14,9 @@ CREATE TYPE batchrecon.total AS (
     waiting_count     bigint,
     waiting_amount    numeric,
     other_count       bigint,
-    other_amount      numeric
+    other_amount      numeric,
+    fee_amount        numeric,
+    payout_amount     numeric
 );
 COMMENT ON TYPE batchrecon.total IS 'Both sides'' counts and sums for one partner and currency.';
 
@@ -27,63 +29,17 @@ ALTER TABLE batchrecon.run_totals ALTER partner TYPE text COLLATE "C";
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.run_totals', '');
 COMMENT ON TABLE batchrecon.run_totals IS 'reconcile_totals() at each run. Read it through reconciliation_runs.';
 
--- The baseline, which baseline.c explains. Without it, the next run is a full one.
-
-CREATE UNLOGGED TABLE batchrecon.baselines (
-    partner        text COLLATE "C" PRIMARY KEY,
-    timezone       text NOT NULL,
-    reconcile_from date,
-    files          oid[] NOT NULL,
-    imports        bigint[] NOT NULL
+CREATE TABLE batchrecon.hand_matches (
+    match_id   bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    partner    text COLLATE "C" NOT NULL,
+    item_ids   text[] COLLATE "C" NOT NULL,
+    entry_ids  bigint[] NOT NULL,
+    matched_by text NOT NULL,
+    matched_at timestamptz NOT NULL,
+    undone_by  text,
+    undone_at  timestamptz
 );
-COMMENT ON TABLE batchrecon.baselines IS 'Rebuildable: what each partner''s baseline was built with, and has taken in.';
-
-CREATE UNLOGGED TABLE batchrecon.changed_entries (
-    partner           text COLLATE "C" NOT NULL,
-    item_id           text COLLATE "C",
-    partner_reference text COLLATE "C",
-    kind              text COLLATE "C",
-    amount            numeric,
-    currency          text COLLATE "C",
-    booked_on         date,
-    copies            integer NOT NULL,
-    import_id         bigint
-);
-COMMENT ON TABLE batchrecon.changed_entries IS
-    'Rebuildable: rows that entered (1) or left (-1) the ledger since the last run; 0 voids the baseline.';
-
-CREATE UNLOGGED TABLE batchrecon.baseline_entries (
-    id_hash        bigint,
-    reference_hash bigint,
-    LIKE batchrecon.changed_entries
-);
-ALTER TABLE batchrecon.baseline_entries DROP import_id;
-CREATE INDEX baseline_entries_id ON batchrecon.baseline_entries (id_hash) WHERE id_hash IS NOT NULL;
-CREATE INDEX baseline_entries_reference ON batchrecon.baseline_entries (reference_hash)
-    WHERE reference_hash IS NOT NULL;
-COMMENT ON TABLE batchrecon.baseline_entries IS 'Rebuildable: the ledger as of the last run, by id and by reference.';
-
-CREATE UNLOGGED TABLE batchrecon.baseline_references (
-    reference_hash  bigint NOT NULL,
-    partner         text COLLATE "C" NOT NULL,
-    idempotency_key text COLLATE "C" NOT NULL
-);
-CREATE INDEX baseline_references_hash ON batchrecon.baseline_references (reference_hash);
-COMMENT ON TABLE batchrecon.baseline_references IS 'Rebuildable: payments by every reference that they have had.';
-
-CREATE UNLOGGED TABLE batchrecon.baseline_days (
-    partner   text COLLATE "C" NOT NULL,
-    booked_on date NOT NULL,
-    entries   bigint NOT NULL
-);
-COMMENT ON TABLE batchrecon.baseline_days IS 'Rebuildable: the days that the ledger has, to tell how far it reaches.';
-
-CREATE UNLOGGED TABLE batchrecon.baseline_totals (
-    partner  text COLLATE "C" NOT NULL,
-    currency text COLLATE "C" NOT NULL,
-    bucket   integer NOT NULL,
-    count    bigint NOT NULL,
-    amount   numeric NOT NULL
-);
-COMMENT ON TABLE batchrecon.baseline_totals IS 'Rebuildable: the totals that a run carries forward.';
-
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.hand_matches', '');
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.hand_matches_match_id_seq', '');
+COMMENT ON TABLE batchrecon.hand_matches IS
+    'Ledger rows that people have tied to payments. Those that stand have no undone_at. The notes are in actions.';

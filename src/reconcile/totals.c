@@ -1,36 +1,47 @@
 /*
  * totals.c
- *	  Counts and sums for each partner and currency.
+ *	  Counts and sums for each partner and currency, and for each payout.
  *
- * A pair that cancels adds the same to both sides.  So the ledger's side is our
- * own plus what each difference adds, and the two can never tell different tales.
+ * Rows that agree add the same to both sides.  So the ledger's side is reported as our own plus
+ * what each finding adds, and the totals can never tell another tale than the findings.
  */
 #include "postgres.h"
 
-#include "utils/hsearch.h"
 #include "utils/memutils.h"
 
-#include "common/amount.h"
 #include "reconcile/totals.h"
 
-#define CURRENCY_ROOM 28
-
-typedef struct TotalKey
+static inline uint32
+hash_total_key(TotalKey key)
 {
-	int book;
-	char currency[CURRENCY_ROOM];
-} TotalKey;
+	return name_hash((uint32) key.partner * BUCKETS + key.bucket, key.currency) ^
+		   name_hash(0, key.payout_id);
+}
 
-typedef struct Slot
+static inline bool
+total_keys_equal(TotalKey a, TotalKey b)
 {
-	TotalKey key;
-	Total total;
-} Slot;
+	return a.partner == b.partner && a.bucket == b.bucket && span_equal(a.currency, b.currency) &&
+		   span_equal(a.payout_id, b.payout_id);
+}
+
+#define SH_PREFIX slots
+#define SH_ELEMENT_TYPE Total
+#define SH_KEY_TYPE TotalKey
+#define SH_KEY key
+#define SH_HASH_KEY(table, key) hash_total_key(key)
+#define SH_EQUAL(table, a, b) total_keys_equal(a, b)
+#define SH_STORE_HASH
+#define SH_GET_HASH(table, total) ((total)->hash)
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
 
 struct Totals
 {
 	MemoryContext context;
-	HTAB *slots;
+	slots_hash *slots;
 };
 
 Totals *
@@ -39,11 +50,9 @@ totals_create(MemoryContext parent)
 	MemoryContext context =
 		AllocSetContextCreate(parent, "batchrecon totals", ALLOCSET_DEFAULT_SIZES);
 	Totals *totals = MemoryContextAlloc(context, sizeof(Totals));
-	HASHCTL options = {.keysize = sizeof(TotalKey), .entrysize = sizeof(Slot), .hcxt = context};
 
 	totals->context = context;
-	totals->slots =
-		hash_create("batchrecon totals", 16, &options, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	totals->slots = slots_create(context, 16, NULL);
 	return totals;
 }
 
@@ -54,128 +63,144 @@ totals_free(Totals *totals)
 }
 
 static Total *
-total_for(Totals *totals, int book, Span currency)
+total_for(Totals *totals, TotalKey key)
 {
-	TotalKey key = {book};
-	Slot *slot;
 	bool known;
+	Total *total = slots_insert(totals->slots, key, &known);
 
-	if (currency.length >= CURRENCY_ROOM)
-		elog(ERROR, "stored currency is too long");
-	memcpy(key.currency, currency.data, currency.length);
-	slot = hash_search(totals->slots, &key, HASH_ENTER, &known);
-	if (!known)
-		slot->total = (Total){book, {slot->key.currency, currency.length}};
-	return &slot->total;
+	if (unlikely(!known))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(totals->context);
+
+		total->key.currency.data = span_string(key.currency);
+		total->key.payout_id.data = span_string(key.payout_id);
+		total->count = 0;
+		total->amount = (Sum){0};
+		MemoryContextSwitchTo(caller);
+	}
+	return total;
 }
 
-/* The amount may be NULL. */
+/* The sign, 1 or -1, applies to the amount alone, which may be NULL. */
 void
-totals_add(Totals *totals, int book, Span currency, Bucket bucket, int64 count, Numeric amount)
+totals_add(Totals *totals, TotalKey key, int64 count, Span amount, int sign)
 {
-	Total *total = total_for(totals, book, currency);
-	Numeric before = total->amount[bucket];
-	MemoryContext caller;
+	Total *total = total_for(totals, key);
+	MemoryContext caller = MemoryContextSwitchTo(totals->context);
 
-	total->count[bucket] += count;
-	if (amount == NULL)
-		return;
-
-	caller = MemoryContextSwitchTo(totals->context);
-	total->amount[bucket] =
-		before ? amount_sum(before, amount) : DatumGetNumericCopy(NumericGetDatum(amount));
-	if (before)
-		pfree(before);
+	total->count += count;
+	if (amount.data)
+		sum_add(&total->amount, amount, sign);
 	MemoryContextSwitchTo(caller);
 }
 
-static Bucket
-unpaid_bucket(Status status)
+void
+totals_add_sum(Totals *totals, TotalKey key, int64 count, const Sum *sum, int sign)
 {
-	if (status_is_finished(status))
-		return BUCKET_GIVEN_UP;
-	return status == STATUS_NEEDS_FIX ? BUCKET_NEEDS_FIX : BUCKET_WAITING;
+	Total *total = total_for(totals, key);
+	MemoryContext caller = MemoryContextSwitchTo(totals->context);
+
+	total->count += count;
+	sum_add_sum(&total->amount, sum, sign);
+	MemoryContextSwitchTo(caller);
 }
 
-/* A sign of -1 takes the payment out again. */
-void
-totals_count_payment(Totals *totals, int book, const Period *period, const Countable *payment,
-					 int sign)
+/* Never NULL: a total that nothing was added to is zero.  It lasts until the next is added. */
+const Total *
+totals_find(const Totals *totals, TotalKey key)
 {
-	Numeric amount = value_varlena(span_value(payment->amount));
-	bool paid = payment->status == STATUS_ACCEPTED || payment->status == STATUS_RETURNED;
+	static const Total zero;
+	const Total *total = slots_lookup(totals->slots, key);
 
-	if (sign < 0)
-		amount = amount_negated(amount);
-	if (period_has_time(period, paid ? payment->accepted_at : payment->created_at))
-		totals_add(totals, book, payment->currency,
-				   paid ? BUCKET_PAID : unpaid_bucket(payment->status), sign, amount);
-	if (payment->status == STATUS_RETURNED && period_has_time(period, payment->returned_at))
-		totals_add(totals, book, payment->currency, BUCKET_PAID, sign, amount_negated(amount));
+	return total ? total : &zero;
 }
 
 static int
 compare_totals(const ListCell *left, const ListCell *right)
 {
-	const Total *a = lfirst(left);
-	const Total *b = lfirst(right);
+	const TotalKey *a = &((const Total *) lfirst(left))->key;
+	const TotalKey *b = &((const Total *) lfirst(right))->key;
 
-	return a->book != b->book ? a->book - b->book : strcmp(a->currency.data, b->currency.data);
+	return a->partner != b->partner ? a->partner - b->partner
+									: span_compare(a->currency, b->currency);
 }
 
 /* By partner, then currency. */
 List *
 totals_list(const Totals *totals)
 {
-	HASH_SEQ_STATUS scan;
+	slots_iterator all;
 	List *list = NIL;
-	Slot *slot;
+	Total *total;
 
-	hash_seq_init(&scan, totals->slots);
-	while ((slot = hash_seq_search(&scan)) != NULL)
-		list = lappend(list, &slot->total);
+	slots_start_iterate(totals->slots, &all);
+	while ((total = slots_iterate(totals->slots, &all)) != NULL)
+		list = lappend(list, total);
 	list_sort(list, compare_totals);
 	return list;
 }
 
-/* Writes the count and the sum of a set of buckets, and returns where the next column goes. */
-static SqlValue *
-put_sum(SqlValue *columns, const Total *total, int buckets)
+/* The count and the sum of a set of buckets, which has one bit for each. */
+static Total
+add_buckets(const Totals *totals, TotalKey key, int buckets)
 {
-	Numeric amount = int64_to_numeric(0);
-	int64 count = 0;
+	Total sum = {key};
 
-	for (int bucket = 0; bucket < BUCKETS; bucket++)
-		if (buckets & (1 << bucket))
+	for (key.bucket = 0; key.bucket < BUCKETS; key.bucket++)
+		if (buckets & (1 << key.bucket))
 		{
-			count += total->count[bucket];
-			amount = total->amount[bucket] ? amount_sum(amount, total->amount[bucket]) : amount;
+			const Total *total = totals_find(totals, key);
+
+			sum.count += total->count;
+			sum_add_sum(&sum.amount, &total->amount, 1);
 		}
-	*columns++ = value_of(Int64GetDatum(count));
-	*columns++ = pointer_value(amount);
-	return columns;
+	return sum;
 }
 
-/* Fills TOTAL_COLUMNS values.  False if there is nothing to show. */
-bool
-total_columns(const Total *total, const Scope *scope, SqlValue *columns)
+#define COUNT_OF(total) value_of(Int64GetDatum((total).count))
+#define AMOUNT_OF(total) pointer_value(sum_numeric(&(total).amount))
+
+static void
+report_currency(const Totals *totals, const Scope *scope, TotalKey key, TotalsReceiver receive,
+				void *state)
 {
-	int outbox = 1 << BUCKET_PAID | 1 << BUCKET_PAID_OUTSIDE;
-	int64 differences = total->count[BUCKET_DIFFERENCES];
-	bool anything = false;
+	int our_side = 1 << BUCKET_PAID | 1 << BUCKET_PAID_OUTSIDE;
+	Total outbox = add_buckets(totals, key, our_side);
+	Total ledger = add_buckets(totals, key, our_side | 1 << BUCKET_SURPLUS);
+	Total differences = add_buckets(totals, key, 1 << BUCKET_DIFFERENCES);
+	Total in_transit = add_buckets(totals, key, 1 << BUCKET_IN_TRANSIT);
+	Total failed = add_buckets(totals, key, 1 << BUCKET_FAILED);
+	Total waiting = add_buckets(totals, key, 1 << BUCKET_WAITING);
+	Total other = add_buckets(totals, key, 1 << BUCKET_OTHER);
+	Total fees = add_buckets(totals, key, 1 << BUCKET_FEES);
+	Total payouts = add_buckets(totals, key, 1 << BUCKET_PAYOUTS);
 
-	*columns++ = string_value(scope->books[total->book].partner);
-	*columns++ = span_value(total->currency);
-	columns = put_sum(columns, total, outbox);
-	columns = put_sum(columns, total, outbox | 1 << BUCKET_SURPLUS);
-	*columns++ = value_of(BoolGetDatum(differences + total->count[BUCKET_IN_TRANSIT] == 0));
-	*columns++ = value_of(Int64GetDatum(differences));
-	columns = put_sum(columns, total, 1 << BUCKET_IN_TRANSIT);
-	columns = put_sum(columns, total, 1 << BUCKET_GIVEN_UP | 1 << BUCKET_NEEDS_FIX);
-	columns = put_sum(columns, total, 1 << BUCKET_WAITING);
-	put_sum(columns, total, 1 << BUCKET_OTHER);
+	if ((outbox.count | ledger.count | differences.count | failed.count | waiting.count |
+		 other.count | fees.count) == 0 &&
+		sum_is_zero(&outbox.amount))
+		return;
+	receive(state, (SqlValue[TOTAL_COLUMNS]){
+					   string_value(scope->windows[key.partner].name), span_value(key.currency),
+					   COUNT_OF(outbox), AMOUNT_OF(outbox), COUNT_OF(ledger), AMOUNT_OF(ledger),
+					   value_of(BoolGetDatum(differences.count + in_transit.count == 0)),
+					   COUNT_OF(differences), COUNT_OF(in_transit), AMOUNT_OF(in_transit),
+					   COUNT_OF(failed), AMOUNT_OF(failed), COUNT_OF(waiting), AMOUNT_OF(waiting),
+					   COUNT_OF(other), AMOUNT_OF(other), AMOUNT_OF(fees), AMOUNT_OF(payouts)});
+}
 
-	for (int bucket = 0; bucket < BUCKETS; bucket++)
-		anything |= total->count[bucket] != 0;
-	return anything;
+/* Gives the receiver each row of reconcile_totals(). */
+void
+totals_report(const Totals *totals, const Scope *scope, TotalsReceiver receive, void *state)
+{
+	List *all = totals_list(totals);
+
+	for (int i = 0; i < list_length(all); i++)
+	{
+		const TotalKey *key = &((const Total *) list_nth(all, i))->key;
+
+		if (scope->terms[key->partner].is_reported &&
+			(i == 0 || compare_totals(list_nth_cell(all, i - 1), list_nth_cell(all, i)) != 0))
+			report_currency(totals, scope, (TotalKey){key->currency, .partner = key->partner},
+							receive, state);
+	}
 }

@@ -1,16 +1,28 @@
 /*
  * lookup.h
- *	  Payments by key, for callers that write nothing and may be on a standby.
+ *	  Payments and batches by key, for callers that write nothing and may be on a standby.
  */
 #ifndef BATCHRECON_LOOKUP_H
 #define BATCHRECON_LOOKUP_H
 
+#include "common/span.h"
 #include "store/payment.h"
 
 typedef struct Lookup Lookup;
 
+typedef struct FoundBatch
+{
+	pg_uuid_t batch_id;
+	TimestampTz claimed_at;
+	Datum item_ids; /* a text[], which lasts until the next batch is looked up */
+	ItemPointerData address;
+} FoundBatch;
+
 extern Lookup *lookup_begin(void);
-extern Payment *lookup_payment(Lookup *lookup, const char *partner, const char *key);
+extern bool lookup_has_key(Lookup *lookup, Span key);
+extern Payment *lookup_payment(Lookup *lookup, const char *partner, Span key);
+extern List *lookup_sends(Lookup *lookup, const char *partner, Span key);
+extern bool lookup_batch(Lookup *lookup, const char *partner, FoundBatch *batch);
 extern void lookup_end(Lookup *lookup);
 
 #endif

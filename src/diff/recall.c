@@ -1,0 +1,117 @@
+/*
+ * recall.c
+ *	  Finds rows of a diff again by any of their names, whether or not they agreed.
+ *
+ * Rows that agreed did so together with the other rows of their key.  So a row is never
+ * recalled alone: its whole key comes with it.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+
+#include "diff/recall.h"
+
+/* With three bits a name in words of 64, about one name in 10,000 is then claimed falsely. */
+#define FILTER_BYTES_PER_NAME 16
+
+NameFilter *
+name_filter_create(uint64 expected_names, Size most_bytes)
+{
+	uint64 bytes = Min(Max(expected_names, 64) * FILTER_BYTES_PER_NAME * 2, most_bytes);
+	uint32 words = pg_prevpower2_32((uint32) (Min(bytes, MaxAllocSize / 2) / sizeof(uint64)));
+	NameFilter *filter = palloc0(offsetof(NameFilter, words) + sizeof(uint64) * words);
+
+	filter->word_mask = words - 1;
+	return filter;
+}
+
+Size
+name_filter_size(const NameFilter *filter)
+{
+	return offsetof(NameFilter, words) + sizeof(uint64) * (filter->word_mask + 1);
+}
+
+/* A name's bits are all in one word, so that a test touches one cache line. */
+static inline uint64
+bits_of_name(uint32 name)
+{
+	uint32 mixed = name * 0x9E3779B1U;
+
+	return UINT64CONST(1) << (mixed >> 26) | UINT64CONST(1) << (mixed >> 20 & 63) |
+		   UINT64CONST(1) << (mixed >> 14 & 63);
+}
+
+bool
+name_filter_has(const NameFilter *filter, uint32 name)
+{
+	uint64 bits = bits_of_name(name);
+
+	return (filter->words[name & filter->word_mask] & bits) == bits && name != NO_NAME;
+}
+
+/* Returns whether the filter changed. */
+bool
+name_filter_add(NameFilter *filter, uint32 name)
+{
+	if (name == NO_NAME || name_filter_has(filter, name))
+		return false;
+	filter->words[name & filter->word_mask] |= bits_of_name(name);
+	return true;
+}
+
+/*
+ * Copies to the output each row whose key is wanted.  Given a filter of aliases, it also returns
+ * the keys of the other rows that have one, or NULL if there are none.
+ */
+static NameFilter *
+put_out_keys(Spool *spool, int partition, const NameFilter *wanted, const NameFilter *aliases,
+			 uint64 rows)
+{
+	SpoolCursor cursor = spool_open(spool, partition);
+	NameFilter *more_keys = NULL;
+	Size room;
+
+	while ((room = spool_next_size(&cursor)) > 0)
+	{
+		char *block = palloc(room);
+		const char *end = block + spool_read(&cursor, block);
+
+		CHECK_FOR_INTERRUPTS();
+		for (const PackedRow *row = (PackedRow *) block; (const char *) row < end;
+			 row = packed_next(row))
+		{
+			const uint32 *other_names = packed_details(row)->aliases;
+
+			if (name_filter_has(wanted, row->hash))
+				memcpy(spool_reserve(spool, OUTPUT, row->size, 1), row, row->size);
+			else if (aliases && (name_filter_has(aliases, other_names[0]) ||
+								 name_filter_has(aliases, other_names[1])))
+			{
+				if (more_keys == NULL)
+					more_keys = name_filter_create(rows, name_filter_size(aliases));
+				name_filter_add(more_keys, row->hash);
+			}
+		}
+		pfree(block);
+	}
+	return more_keys;
+}
+
+/* Its rows must have RowDetails.  One may go out twice.  Returns the bytes that it held. */
+uint64
+recall_partition(Spool *spool, int partition, const NameFilter *names)
+{
+	NameFilter *more_keys;
+	uint64 rows;
+	uint64 bytes;
+
+	spool_measure(spool, partition, &rows, &bytes);
+	more_keys = put_out_keys(spool, partition, names, names, rows);
+	if (more_keys)
+	{
+		put_out_keys(spool, partition, more_keys, NULL, rows);
+		pfree(more_keys);
+	}
+	return bytes;
+}

@@ -1,0 +1,346 @@
+/*
+ * gather.c
+ *	  Loads the rows that the first pass left, with every row that is related to them.
+ *
+ * Rows that were set aside or cleared agree among themselves, so they matter only where they
+ * share a name with a row that does not: an id, a reference, an original, a batch or a hand match.
+ * A second ledger row for a payment of last year is a duplicate only beside the first.
+ *
+ * So each row that is loaded has its names looked up: among cleared rows by index, and among
+ * set-aside rows by a recall from the diff.  What turns up is loaded in its turn.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "common/owner.h"
+#include "reconcile/batch_name.h"
+#include "reconcile/hand_matches.h"
+#include "reconcile/history.h"
+#include "reconcile/matching.h"
+
+/* A row has an id and a reference, and some bring in a few more rows. */
+#define NAMES_PER_ROW 3
+
+typedef struct Gathering
+{
+	Matching *matching;
+	Reconciliation *reconciliation;
+	Sorter *rows_by_id;
+	AddressSet *rows;
+	AddressSet *batches; /* whose members are loaded */
+	HistorySearch *history;
+	pg_uuid_t last_batch_searched;
+
+	NameFilter *names;
+	bool has_new_names; /* since the last recall */
+	int recalls;
+	bool has_ledger_rows; /* else no unfinished payment can matter */
+} Gathering;
+
+static void
+keep_row(Gathering *gathering, const JournalRow *row)
+{
+	sorter_put_number(gathering->rows_by_id, row->partner);
+	sorter_put_text(gathering->rows_by_id, row->item_id);
+	sorter_end_group(gathering->rows_by_id);
+	sorter_put_number(gathering->rows_by_id, row->role);
+	sorter_put_number(gathering->rows_by_id, row->entry_id);
+	sorter_add(gathering->rows_by_id, row);
+}
+
+static void
+recall_name(Gathering *gathering, int partner, Span name)
+{
+	gathering->has_new_names |= name_filter_add(gathering->names, name_hash(partner, name));
+}
+
+static bool
+has_history(const Gathering *gathering, int partner)
+{
+	const Reconciliation *reconciliation = gathering->reconciliation;
+
+	return reconciliation->scope.terms[partner].has_history && !reconciliation->scans_history;
+}
+
+static void
+search(Gathering *gathering, HistoryIndex index, int partner, Span name)
+{
+	if (has_history(gathering, partner))
+		history_search(gathering->history, index,
+					   gathering->reconciliation->scope.windows[partner].name, span_value(name));
+}
+
+static void
+search_id(Gathering *gathering, int partner, Span id)
+{
+	search(gathering, ENTRIES_BY_ID, partner, id);
+	search(gathering, MOVEMENTS_BY_ID, partner, id);
+	search(gathering, MOVEMENTS_BY_ORIGINAL, partner, id);
+}
+
+/* The cleared ledger rows that name a batch.  Its payments mostly come one after the other. */
+static void
+search_batch(Gathering *gathering, int partner, const pg_uuid_t *batch_id)
+{
+	if (memcmp(batch_id, &gathering->last_batch_searched, UUID_LEN) == 0)
+		return;
+	gathering->last_batch_searched = *batch_id;
+	for (int spelling = 0; spelling < BATCH_SPELLINGS; spelling++)
+	{
+		Span name = spell_batch_name(batch_id, spelling);
+
+		search(gathering, ENTRIES_BY_ID, partner, name);
+		search(gathering, ENTRIES_BY_REFERENCE, partner, name);
+	}
+}
+
+static List *
+sends_of(const Gathering *gathering, int partner, Span item_id)
+{
+	const Reconciliation *reconciliation = gathering->reconciliation;
+
+	return lookup_sends(reconciliation->lookup, reconciliation->scope.windows[partner].name,
+						item_id);
+}
+
+static void
+search_history(Gathering *gathering, const JournalRow *row)
+{
+	bool is_new_payment = row->role == ROLE_MOVEMENT && row->kind == ENTRY_PAYMENT &&
+						  row->items == 1 && !is_cleared(row->address.table);
+	ListCell *cell;
+
+	search(gathering, ENTRIES_BY_REFERENCE, row->partner, row->reference);
+
+	/* Most of these are only in transit.  If no cleared ledger row names one, nothing does. */
+	if (is_new_payment)
+	{
+		search(gathering, ENTRIES_BY_ID, row->partner, row->item_id);
+		if (row->has_batch)
+			search_batch(gathering, row->partner, &row->batch_id);
+		return;
+	}
+
+	search(gathering, MOVEMENTS_BY_REFERENCE, row->partner, row->reference);
+	search_id(gathering, row->partner, row->item_id);
+	search_id(gathering, row->partner, row->original);
+	if (row->role == ROLE_MOVEMENT)
+		foreach (cell, sends_of(gathering, row->partner, row->item_id))
+			search_batch(gathering, row->partner, ((const Send *) lfirst(cell))->batch_id);
+}
+
+/* Brings in a payment that a batch or a hand match names, even if it has no movements. */
+static void
+load_item(Gathering *gathering, const JournalRow *row)
+{
+	keep_row(gathering, row);
+	recall_name(gathering, row->partner, row->item_id);
+	search_id(gathering, row->partner, row->item_id);
+}
+
+static void
+load_member(Gathering *gathering, const JournalRow *entry, Span item_id)
+{
+	JournalRow member = {item_id,
+						 .partner = entry->partner,
+						 .role = ROLE_MEMBER,
+						 .has_batch = true,
+						 .batch_id = entry->batch_id,
+						 .batch_claimed_at = entry->batch_claimed_at};
+	List *sends = sends_of(gathering, entry->partner, item_id);
+	ListCell *cell;
+
+	foreach (cell, sends)
+	{
+		const Send *send = lfirst(cell);
+
+		if (memcmp(send->batch_id, &entry->batch_id, UUID_LEN) == 0)
+		{
+			member.sent_again = send != llast(sends);
+			member.was_refused = member.sent_again && outcome_is_refusal(send->outcome);
+		}
+	}
+	load_item(gathering, &member);
+}
+
+/* Notes in a ledger row the batch that it names, if any, and loads that batch's items. */
+static void
+follow_batch(Gathering *gathering, JournalRow *entry)
+{
+	const Reconciliation *reconciliation = gathering->reconciliation;
+	MemoryContext row_memory = CurrentMemoryContext;
+	ArrayIterator members;
+	FoundBatch batch;
+	SqlValue item_id;
+
+	if (!find_named_batch(reconciliation->lookup,
+						  reconciliation->scope.windows[entry->partner].name, entry->item_id,
+						  entry->reference, &batch))
+		return;
+	entry->has_batch = true;
+	entry->batch_id = batch.batch_id;
+	entry->batch_claimed_at = batch.claimed_at;
+	if (!address_set_add(gathering->batches, (RowAddress){batch.address}))
+		return;
+
+	members = array_create_iterator(DatumGetArrayTypeP(batch.item_ids), 0, NULL);
+	MemoryContextSwitchTo(
+		AllocSetContextCreate(row_memory, "batchrecon member", ALLOCSET_DEFAULT_SIZES));
+	for (; array_iterate(members, &item_id.value, &item_id.isnull);
+		 MemoryContextReset(CurrentMemoryContext))
+		load_member(gathering, entry, span_of_value(item_id));
+	MemoryContextSwitchTo(row_memory);
+	search_batch(gathering, entry->partner, &entry->batch_id);
+}
+
+/* The first pass has left every open row of a hand match, so only cleared ones are looked for. */
+static void
+follow_hand_match(Gathering *gathering, HandMatch *match)
+{
+	if (match == NULL || match->is_gathered)
+		return;
+	match->is_gathered = true;
+	for (int i = 0; i < match->nitems; i++)
+		load_item(gathering, &(JournalRow){span_of_value(match->item_ids[i]),
+										   .partner = match->partner, .role = ROLE_MENTION});
+	for (int i = 0; i < match->nentries && has_history(gathering, match->partner); i++)
+		history_search(gathering->history, ENTRIES_BY_ENTRY_ID, "", match->entry_ids[i]);
+}
+
+/*
+ * A recalled row comes with all that it agreed with, and each recall reads the whole diff again.
+ * So its own names are followed only once, and only where they can lead further: from a payment
+ * to its refunds, or from a key that is no id to the item's other rows.
+ */
+static bool
+names_lead_further(const Gathering *gathering, const JournalRow *row)
+{
+	if (gathering->recalls == 0)
+		return true;
+	return gathering->recalls == 1 &&
+		   (gathering->matching->has_refund_rows ||
+			gathering->reconciliation->scope.windows[row->partner].first_key != KEY_IS_ID);
+}
+
+static void
+follow_names(Gathering *gathering, JournalRow *row)
+{
+	const HandMatches *hand_matches = gathering->reconciliation->hand_matches;
+
+	if (row->role == ROLE_LEDGER)
+	{
+		gathering->has_ledger_rows = true;
+		gathering->matching->has_refund_rows |= kind_is_of_refund(row->kind);
+		follow_batch(gathering, row);
+		follow_hand_match(gathering, hand_match_of_entry(hand_matches, row->entry_id));
+	}
+	follow_hand_match(gathering, hand_match_of_item(hand_matches, row->partner, row->item_id));
+
+	if (has_history(gathering, row->partner))
+		search_history(gathering, row);
+	if (names_lead_further(gathering, row))
+	{
+		recall_name(gathering, row->partner, row->item_id);
+		recall_name(gathering, row->partner, row->reference);
+		recall_name(gathering, row->partner, row->original);
+	}
+}
+
+static void
+load_row(void *state, RowAddress address)
+{
+	Gathering *gathering = state;
+	Reconciliation *reconciliation = gathering->reconciliation;
+	MemoryContext caller = MemoryContextSwitchTo(reconciliation->scratch);
+	const SqlValue *values = journals_fetch(reconciliation->journals, address);
+	JournalRow row;
+
+	if (values == NULL)
+		elog(ERROR, "a row of a journal is no longer visible");
+	row = journal_row(&reconciliation->scope, address, values);
+	if (kind_is_movement(row.kind))
+	{
+		follow_names(gathering, &row);
+		keep_row(gathering, &row);
+	}
+	else if (!is_cleared(address.table) &&
+			 (row.kind == ENTRY_PAYOUT || reconciliation->scope.windows[row.partner].is_bank))
+		record_list_add(gathering->matching->transfers, &row);
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(reconciliation->scratch);
+}
+
+/* Loads what the diff's last step found, and all that history adds to it. */
+static void
+load_output(Gathering *gathering, Diff *diff)
+{
+	DiffRow row;
+
+	while (diff_next(diff, &row))
+		address_set_add(gathering->rows, row.details->address);
+	while (address_set_visit_new(gathering->rows, load_row, gathering))
+		;
+}
+
+static void
+mention_if_named(void *state, const SqlValue *payment)
+{
+	Gathering *gathering = state;
+	int partner = scope_partner(&gathering->reconciliation->scope, payment[0]);
+
+	if (name_filter_has(gathering->names, name_hash(partner, span_of_value(payment[2]))) ||
+		name_filter_has(gathering->names, name_hash(partner, span_of_value(payment[3]))))
+		keep_row(gathering, &(JournalRow){span_of_value(payment[1]), .partner = partner,
+										  .role = ROLE_MENTION});
+}
+
+/* They have no movements, but a ledger row may have the reference or the original of one. */
+static void
+mention_unfinished_payments(Gathering *gathering)
+{
+	static OwnerQuery query = {
+		"SELECT partner, idempotency_key, partner_reference, refund_of FROM batchrecon.outbox"
+		" WHERE partner = ANY ($1) AND NOT settled"
+		"   AND (partner_reference IS NOT NULL OR refund_of IS NOT NULL)",
+		{TEXTARRAYOID},
+		.stable = true,
+		.by_index = true};
+
+	owner_query_each(&query, VALUES(scope_names(&gathering->reconciliation->scope, false)),
+					 mention_if_named, gathering);
+}
+
+/* Returns the rows in groups of one partner and item_id.  Within each, they come by RowRole. */
+Sorter *
+gather_rows(Matching *matching, Diff *diff)
+{
+	uint64 unmatched = diff_compare(diff);
+	Sorter *rows_by_id = sorter_begin(JOURNAL_ROW, unmatched);
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "batchrecon gather", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	Gathering gathering = {matching, matching->reconciliation, rows_by_id, address_set_create(),
+						   address_set_create()};
+
+	gathering.history = history_search_begin(matching->reconciliation->journals, gathering.rows);
+	gathering.names =
+		name_filter_create(unmatched * NAMES_PER_ROW, (Size) diff_sort_memory() * 1024);
+
+	load_output(&gathering, diff);
+	while (gathering.has_new_names)
+	{
+		gathering.has_new_names = false;
+		gathering.recalls++;
+		diff_recall(diff, gathering.names);
+		load_output(&gathering, diff);
+	}
+	if (gathering.has_ledger_rows)
+		mention_unfinished_payments(&gathering);
+
+	history_search_end(gathering.history);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(memory);
+	return rows_by_id;
+}
