@@ -121,6 +121,10 @@ def test_the_sheet_that_fits_is_read(ledger):
     assert 'Its sheets are "Cover", "Empty"' in ledger.refusal(workbook(sheets), sheet="April")
 
 
+def test_paths_with_backslashes(ledger):
+    assert ledger.read(zipped({name.replace("/", "\\"): xml for name, xml in workbook_parts(CLEAN).items()})) == ROWS
+
+
 def with_part(name, change):
     parts = workbook_parts(CLEAN)
     return zipped(parts | {name: change(parts[name])})

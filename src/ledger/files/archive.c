@@ -205,6 +205,16 @@ archive_find(const Archive *archive, const char *name)
 {
 	zip_int64_t file = zip_name_locate(archive->zip, name, ZIP_FL_NOCASE);
 
+	/* Some programs on Windows write backslashes. */
+	if (file < 0 && strchr(name, '/'))
+	{
+		char *windows_name = pstrdup(name);
+
+		for (char *slash = windows_name; (slash = strchr(slash, '/')) != NULL;)
+			*slash = '\\';
+		file = zip_name_locate(archive->zip, windows_name, ZIP_FL_NOCASE);
+		pfree(windows_name);
+	}
 	return file < 0 ? NO_FILE : (int) file;
 }
 

@@ -153,11 +153,12 @@ is_word_byte(char c)
 	return is_letter(c) || IS_HIGHBIT_SET(c);
 }
 
-/* The small words of "16 de marzo de 2026" and "16 marca 2026 r." */
+/* The "de" of "16 de marzo de 2026", and the Polish, Russian and Ukrainian letters for "year". */
 static bool
 is_filler(Span word)
 {
-	return span_is(word, "de") || span_is(word, "r") || span_is(word, "\u0433");
+	return span_is(word, "de") || span_is(word, "r") || span_is(word, "\u0433") ||
+		   span_is(word, "\u0440");
 }
 
 /* The text with the months' names of other languages in English. */
