@@ -160,6 +160,22 @@ def test_a_notification_wakes_the_program_even_after_a_lost_connection(cluster, 
     assert statuses(db) == {"accepted": 1}
 
 
+def test_the_program_waits_while_claims_are_refused(cluster, database, db, link):
+    db.execute("""
+        CREATE SEQUENCE claims;
+        GRANT USAGE ON claims TO PUBLIC;
+        CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF nextval('public.claims') <= 2 THEN RAISE SQLSTATE 'RC002'; END IF;
+            RETURN NULL;
+        END $$;
+        CREATE TRIGGER refuse AFTER INSERT ON batchrecon.batches FOR EACH ROW EXECUTE FUNCTION refuse()
+    """)
+    batches = queue.Queue()
+    with MockPartner(batches.put) as partner, running_sender(cluster, database, partner, "--poll=0.01"):
+        assert batches.get(timeout=30) == 1
+    assert db.execute("SELECT last_value FROM claims").fetchone() == (3,)
+
+
 @pytest.mark.once
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
 def test_systemd_takes_the_unit():
