@@ -71,6 +71,13 @@ TABLE money;
 SELECT * FROM record_return('a', 'dp_1', reversed => true);
 SELECT status FROM resolve_payment('unsent', 'retry', 'the dispute was won');
 
+-- So is an excess that arises because a refund which was stopped turns out to be paid.
+BEGIN;
+SELECT * FROM record_return('a', 'dp_2', 4);
+SELECT * FROM record_webhook('unsent', 'accepted');
+TABLE money;
+ROLLBACK;
+
 -- A refund that fails gives its share back.
 SELECT * FROM record_return('sent', 'failure');
 SELECT amount FROM replace_payment('sent', 'sent again');

@@ -13,7 +13,7 @@
 #define REFUNDS_EXCEED_LIMIT "its refunds exceed what was paid and not returned"
 
 /* What the payment has moved and not got back, or may yet move.  Negative for a refund. */
-Numeric
+static Numeric
 net_amount(const Payment *payment)
 {
 	if (payment->returned_amount)
@@ -23,10 +23,26 @@ net_amount(const Payment *payment)
 	return status_is_live(payment->status) ? DatumGetNumeric(payment->amount) : int64_to_numeric(0);
 }
 
+/* Is it paid, or may it be, without anybody sending it again? */
 static bool
-is_unsent(const Payment *refund)
+is_sent(const Payment *refund)
 {
-	return refund->status == STATUS_PENDING || refund->status == STATUS_NEEDS_FIX;
+	return status_is_live(refund->status) && refund->status != STATUS_PENDING &&
+		   refund->status != STATUS_NEEDS_FIX;
+}
+
+/* Might the refunds of this payment, or of its original, now exceed their limit, or cease to? */
+bool
+moves_refund_limit(const Payment *before, const Payment *after)
+{
+	if (after->refund_of == NULL)
+		return after->refund_count > 0 && !same_amount(net_amount(before), net_amount(after));
+
+	/* A refund that is over the limit has a contradiction. */
+	if (before->contradiction && is_sent(before) != is_sent(after))
+		return true;
+	return (before->paid_amount || after->paid_amount || is_sent(after)) &&
+		   !same_amount(net_amount(before), net_amount(after));
 }
 
 static Numeric
@@ -36,7 +52,7 @@ sum_of_refunds(const List *refunds, bool with_unsent)
 	ListCell *cell;
 
 	foreach (cell, refunds)
-		if (with_unsent || !is_unsent(lfirst(cell)))
+		if (with_unsent || is_sent(lfirst(cell)))
 			sum = amount_difference(sum, net_amount(lfirst(cell)));
 	return sum;
 }

@@ -86,17 +86,6 @@ has_revived(const Payment *before, const Payment *after)
 		   (after->status == STATUS_ACCEPTED || after->status == STATUS_SUBMITTED);
 }
 
-/* Might the refunds of this payment, or of its original, now exceed their limit, or cease to? */
-static bool
-moves_refund_limit(const Payment *before, const Payment *after)
-{
-	bool has_refunds = after->refund_count > 0;
-	bool is_sent_refund = after->refund_of &&
-						  (after->paid_amount || before->paid_amount || has_revived(before, after));
-
-	return (has_refunds || is_sent_refund) && !same_amount(net_amount(before), net_amount(after));
-}
-
 bool
 concerns_relatives(const Payment *before, const Payment *after)
 {

@@ -24,7 +24,7 @@ extern void check_line_is_free(Store *store, const Payment *payment);
 extern const Payment *stop_rivals(Store *store, const Payment *paid);
 
 /* refund_limit.c */
-extern Numeric net_amount(const Payment *payment);
+extern bool moves_refund_limit(const Payment *before, const Payment *after);
 extern Numeric live_refunds(Store *store, const Payment *original);
 extern Numeric left_to_refund(Store *store, const Payment *original);
 extern void check_refundable(const Payment *original);
