@@ -12,33 +12,44 @@
 #define MAX_SHOWN_BYTES 60
 #define LETTERS 26
 
+/* Raises if the database's encoding lacks one of the characters. */
 char *
 in_server_encoding(Span text)
 {
 	return pg_any_to_server(pnstrdup(text.data, text.length), text.length, PG_UTF8);
 }
 
-/* Appends one character, or a question mark if the database's encoding lacks it. */
-static void
-append_converted(StringInfo result, Span character)
+/* The same for text that only people read: such a character becomes a question mark. */
+char *
+in_server_encoding_or_marks(Span text)
 {
 	int encoding = GetDatabaseEncoding();
-	char converted[MAX_MULTIBYTE_CHAR_LEN * MAX_CONVERSION_GROWTH + 1];
+	int size = text.length * MAX_CONVERSION_GROWTH + 1;
 	Oid conversion;
+	char *result;
+	int length = 0;
 
-	if (character.length == 1 || encoding == PG_UTF8 || encoding == PG_SQL_ASCII)
-	{
-		appendBinaryStringInfo(result, character.data, character.length);
-		return;
-	}
+	if (encoding == PG_UTF8 || encoding == PG_SQL_ASCII || text.length == 0)
+		return in_server_encoding(text);
 	conversion = FindDefaultConversionProc(PG_UTF8, encoding);
-	if (OidIsValid(conversion) &&
-		pg_do_encoding_conversion_buf(
-			conversion, PG_UTF8, encoding, (unsigned char *) character.data, character.length,
-			(unsigned char *) converted, sizeof(converted), true) == character.length)
-		appendStringInfoString(result, converted);
-	else
-		appendStringInfoChar(result, '?');
+	if (!OidIsValid(conversion))
+		return in_server_encoding(text);
+
+	result = palloc(size);
+	while (text.length > 0)
+	{
+		take_bytes(&text, pg_do_encoding_conversion_buf(
+							  conversion, PG_UTF8, encoding, (unsigned char *) text.data,
+							  text.length, (unsigned char *) result + length, size - length, true));
+		length += (int) strlen(result + length);
+		if (text.length > 0)
+		{
+			take_character(&text);
+			result[length++] = '?';
+		}
+	}
+	result[length] = '\0';
+	return result;
 }
 
 /* The start of some text from a file, for a message: on one line, and with no control character. */
@@ -46,23 +57,22 @@ char *
 shown(Span text)
 {
 	Span rest = {text.data, Min(text.length, MAX_SHOWN_BYTES)};
-	StringInfoData result;
+	StringInfoData start;
 
 	rest.length = pg_encoding_verifymbstr(PG_UTF8, rest.data, rest.length);
-	initStringInfo(&result);
+	initStringInfo(&start);
 	while (rest.length > 0)
 	{
 		pg_wchar code = utf8_to_unicode((const unsigned char *) rest.data);
 		Span character = take_character(&rest);
 
 		if (code < ' ' || (code >= 0x7F && code <= 0x9F))
-			appendStringInfoChar(&result, ' ');
-		else
-			append_converted(&result, character);
+			character = span_of_string(" ");
+		appendBinaryStringInfo(&start, character.data, character.length);
 	}
 	if (rest.data < text.data + text.length)
-		appendStringInfoString(&result, "...");
-	return result.data;
+		appendStringInfoString(&start, "...");
+	return in_server_encoding_or_marks((Span){start.data, start.len});
 }
 
 /* As a spreadsheet names it: the fifth cell of line 9 is E9. */

@@ -28,6 +28,7 @@ typedef struct Cell
 } Cell;
 
 extern char *in_server_encoding(Span text);
+extern char *in_server_encoding_or_marks(Span text);
 extern char *shown(Span text);
 extern char *cell_address(int line, int position);
 extern _Noreturn void refuse_cell(Cell cell, const char *problem, const char *hint);
