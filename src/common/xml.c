@@ -339,23 +339,34 @@ xml_read_span(void *span, char *buffer, int size)
 }
 
 static void
+add_names(const XmlName **list, const XmlElement *elements, int element)
+{
+	char *rest = NULL;
+
+	for (char *word = strtok_r(pstrdup(elements[element].name), "|", &rest); word;
+		 word = strtok_r(NULL, "|", &rest))
+	{
+		XmlName *name = palloc(sizeof(XmlName));
+
+		*name = (XmlName){word, element, *list};
+		*list = name;
+	}
+}
+
+static void
 list_names(XmlReader *reader)
 {
+	const XmlElement *elements = reader->request.elements;
+
 	reader->children = palloc0(sizeof(XmlName *) * reader->request.nelements);
-	for (int element = reader->request.nelements - 1; element >= 0; element--)
+	add_names(&reader->outermost, elements, 0);
+	for (int element = reader->request.nelements - 1; element > 0; element--)
 	{
-		const XmlElement *listed = &reader->request.elements[element];
-		const XmlName **list = element > 0 ? &reader->children[listed->parent] : &reader->outermost;
-		char *rest;
+		int parent = elements[element].parent;
 
-		for (char *word = strtok_r(pstrdup(listed->name), "|", &rest); word;
-			 word = strtok_r(NULL, "|", &rest))
-		{
-			XmlName *name = palloc(sizeof(XmlName));
-
-			*name = (XmlName){word, element, *list};
-			*list = name;
-		}
+		add_names(&reader->children[parent], elements, element);
+		if (elements[element].or_in_grandparent)
+			add_names(&reader->children[elements[parent].parent], elements, element);
 	}
 }
 

@@ -21,7 +21,8 @@
 typedef struct XmlElement
 {
 	int parent;
-	const char *name; /* without a namespace; "Stmt|Rpt" stands for either */
+	const char *name;		/* without a namespace; "Stmt|Rpt" stands for either */
+	bool or_in_grandparent; /* its parent is a wrapper that a document may leave out */
 } XmlElement;
 
 typedef struct XmlRequest

@@ -6,6 +6,7 @@
 
 #include "access/table.h"
 #include "catalog/pg_type.h"
+#include "commands/sequence.h"
 #include "commands/trigger.h"
 #include "utils/date.h"
 #include "utils/guc.h"
@@ -13,6 +14,7 @@
 
 #include "common/currency.h"
 #include "common/owner.h"
+#include "guard/guard.h"
 #include "ledger/entry.h"
 #include "partner/partner.h"
 
@@ -43,12 +45,12 @@ Table ledger_entries = {"ledger_entries",
 						columns,
 						ENTRIES_COLUMNS,
 						{"ledger_entries_by_import"},
-						.written_whole = true};
+						.indexed_by_page = true};
 Table ledger_overlaps = {"ledger_overlaps",
 						 columns,
 						 lengthof(columns),
 						 {"ledger_overlaps_by_import"},
-						 .written_whole = true};
+						 .indexed_by_page = true};
 
 const char *const entry_kind_names[] = {
 	[ENTRY_PAYMENT] = "payment", [ENTRY_REFUND] = "refund",
@@ -77,15 +79,19 @@ check_partner(FmgrInfo *trigger, const char *name)
 		partner_get(name);
 }
 
-/*
- * Every stored row has an import or line 0, and a new one has neither.  That
- * tells a dump's rows, which may be restored before their partners.
- */
+/* Every stored row has an import or line 0, and one that is typed in has neither. */
 static bool
 was_stored_before(const SqlValue *row)
 {
 	return !row[ENTRIES_IMPORT_ID].isnull ||
 		   (!row[ENTRIES_LINE].isnull && DatumGetInt32(row[ENTRIES_LINE].value) == 0);
+}
+
+/* Every dump turns check_function_bodies off, since it restores things before what they need. */
+static bool
+is_restoring(void)
+{
+	return !check_function_bodies || SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA;
 }
 
 static SqlValue
@@ -178,48 +184,62 @@ complete_row(SqlValue *row, bool may_be_old)
 		row[ENTRIES_LINE] = value_of(Int32GetDatum(0));
 }
 
-static TriggerData *
-entries_trigger(FunctionCallInfo fcinfo)
+/* The trigger is also on the child table that a close moves rows to. */
+static const Table *
+triggered_table(FunctionCallInfo fcinfo)
 {
-	TriggerData *trigger = (TriggerData *) fcinfo->context;
+	static Table cleared_entries = {"cleared_entries", columns, ENTRIES_COLUMNS};
+	Table *tables[] = {&ledger_entries, &cleared_entries};
+	const TriggerData *trigger = (TriggerData *) fcinfo->context;
 
-	if (!ledger_entries.valid)
-		table_close(table_open_ours(&ledger_entries, AccessShareLock), NoLock);
-	if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_FOR_ROW(trigger->tg_event) ||
-		RelationGetRelid(trigger->tg_relation) != ledger_entries.relid)
-		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-				errmsg("check_ledger_entry() is a row trigger for ledger_entries"));
-	return trigger;
+	if (CALLED_AS_TRIGGER(fcinfo) && TRIGGER_FIRED_FOR_ROW(trigger->tg_event))
+		for (int i = 0; i < lengthof(tables); i++)
+		{
+			if (!tables[i]->valid)
+				table_close(table_open_ours(tables[i], AccessShareLock), NoLock);
+			if (tables[i]->relid == RelationGetRelid(trigger->tg_relation))
+				return tables[i];
+		}
+	ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+			errmsg("check_ledger_entry() is a row trigger for ledger_entries"));
 }
 
+/* A row that was copied from another, as by INSERT ... SELECT *, needs an entry_id of its own. */
+static void
+stamp_new_row(SqlValue *row, bool is_copy)
+{
+	row[ENTRIES_INSERTED_AT] = time_value(clock_now());
+	row[ENTRIES_INSERTED_BY] = acting_role();
+	if (is_copy)
+		row[ENTRIES_ENTRY_ID] =
+			value_of(Int64GetDatum(nextval_internal(extension_relid("entry_ids"), false)));
+}
+
+/* A row that a dump or a subscription brings stays as it is, and may come before its partner. */
 SQL_FUNCTION(batchrecon_check_ledger_entry)
 {
-	TriggerData *trigger = entries_trigger(fcinfo);
+	const Table *table = triggered_table(fcinfo);
+	const TriggerData *trigger = (TriggerData *) fcinfo->context;
 	bool updating = TRIGGER_FIRED_BY_UPDATE(trigger->tg_event);
+	HeapTuple given = updating ? trigger->tg_newtuple : trigger->tg_trigtuple;
 	TupleDesc shape = RelationGetDescr(trigger->tg_relation);
-	SqlValue row[ENTRIES_COLUMNS];
 	TupleTableSlot *slot = MakeSingleTupleTableSlot(shape, &TTSOpsVirtual);
+	SqlValue row[ENTRIES_COLUMNS];
 	HeapTuple completed;
-	bool is_new;
+	bool was_stored;
 
-	table_read(&ledger_entries, updating ? trigger->tg_newtuple : trigger->tg_trigtuple, shape,
-			   row);
-	is_new = !updating && !was_stored_before(row);
-	complete_row(row, !is_new);
-	if (is_new)
+	table_read(table, given, shape, row);
+	was_stored = updating || was_stored_before(row);
+	complete_row(row, was_stored || is_restoring());
+	if (!is_restoring())
 	{
-		row[ENTRIES_INSERTED_AT] = time_value(clock_now());
-		row[ENTRIES_INSERTED_BY] = acting_role();
-	}
-
-	/*
-	 * A dump may hold a row that this trigger never saw, and may restore it before
-	 * its partner.  Every dump turns check_function_bodies off.
-	 */
-	if ((is_new || updating) && check_function_bodies)
+		guard_write();
 		check_partner(fcinfo->flinfo, value_string(row[ENTRIES_PARTNER]));
+	}
+	if (!updating && !(was_stored && is_restoring()))
+		stamp_new_row(row, was_stored);
 
-	table_write(&ledger_entries, row, slot);
+	table_rewrite(table, given, row, slot);
 	completed = ExecCopySlotHeapTuple(slot);
 	ExecDropSingleTupleTableSlot(slot);
 	return PointerGetDatum(completed);

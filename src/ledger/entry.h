@@ -45,6 +45,7 @@ typedef struct Entry
 	Span description;
 	int line;
 	Fingerprint fingerprint;
+	bool is_provisional; /* from a bank's notification or intraday report */
 } Entry;
 
 /* The columns of ledger_entries.  ledger_overlaps has one more. */

@@ -1,10 +1,25 @@
-CREATE VIEW batchrecon.ledger_presets (name, format) AS VALUES
+CREATE VIEW batchrecon.ledger_presets (name, format) AS
+-- Each of these reads all three messages.
+SELECT name, '{
+    "syntax": "camt053",
+    "item_id": ["EndToEndId", "BatchId"],
+    "partner_reference": ["AcctSvcrRef", "TxAcctSvcrRef"],
+    "description": "text"}'::jsonb
+  FROM (VALUES ('camt052'), ('camt053'), ('camt054')) camt (name)
+UNION ALL VALUES
 ('csv', '{}'::jsonb),
 
-('camt053', '{
-    "syntax": "camt053",
-    "item_id": "EndToEndId",
-    "partner_reference": ["AcctSvcrRef", "TxAcctSvcrRef"]}'),
+('mt940', '{
+    "syntax": "mt940",
+    "item_id": ["EREF", "KREF", "customer_reference"],
+    "partner_reference": "bank_reference",
+    "description": "text"}'),
+
+('bai2', '{
+    "syntax": "bai2",
+    "item_id": ["EREF", "customer_reference"],
+    "partner_reference": "bank_reference",
+    "description": "text"}'),
 
 -- The itemized balance, payout reconciliation and payouts reports.
 ('stripe', '{

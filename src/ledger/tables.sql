@@ -55,27 +55,41 @@ CREATE TABLE batchrecon.ledger_imports (
     last_day     date,
     differences  text[],
     format       jsonb,
-    sha256       bytea NOT NULL
+    sha256       bytea NOT NULL,
+    has_provisional_entries boolean NOT NULL DEFAULT false,
+    mismatch_account  text COLLATE "C",
+    mismatch_currency text COLLATE "C",
+    mismatch_stated   numeric,
+    mismatch_found    numeric
 );
 CREATE INDEX ledger_imports_by_content ON batchrecon.ledger_imports (partner, sha256);
+CREATE INDEX ledger_imports_by_day ON batchrecon.ledger_imports (partner, last_day);
+CREATE INDEX ledger_imports_mismatched ON batchrecon.ledger_imports (partner)
+    WHERE mismatch_stated IS NOT NULL AND voided_at IS NULL;
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.ledger_imports', '');
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.ledger_imports_import_id_seq', '');
 COMMENT ON TABLE batchrecon.ledger_imports IS 'One row for each file that was imported.';
 COMMENT ON COLUMN batchrecon.ledger_imports.through IS 'The last day that the partner says the file covers.';
 COMMENT ON COLUMN batchrecon.ledger_imports.rows_known IS 'Rows that an earlier file, not voided, also has.';
 COMMENT ON COLUMN batchrecon.ledger_imports.differences IS 'Where the file''s own totals disagree with its rows.';
+COMMENT ON COLUMN batchrecon.ledger_imports.has_provisional_entries IS
+    'It has entries of a bank''s notification or intraday report, or pending ones.';
+COMMENT ON COLUMN batchrecon.ledger_imports.mismatch_stated IS 'The figure of the first of its differences.';
+COMMENT ON INDEX batchrecon.ledger_imports_by_day IS 'Finds the files that may share rows with another.';
+COMMENT ON INDEX batchrecon.ledger_imports_mismatched IS 'Finds the files for statement_findings.';
 COMMENT ON INDEX batchrecon.ledger_imports_by_content IS 'Finds a file that has come before.';
 
 CREATE TABLE batchrecon.ledger_overlaps (
     LIKE batchrecon.ledger_entries,
-    fingerprint uuid NOT NULL
+    fingerprint uuid
 );
 ALTER TABLE batchrecon.ledger_overlaps REPLICA IDENTITY FULL, ALTER entry_id DROP NOT NULL;
 CREATE INDEX ledger_overlaps_by_import ON batchrecon.ledger_overlaps USING brin (import_id)
     WITH (pages_per_range = 64);
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.ledger_overlaps', '');
 COMMENT ON TABLE batchrecon.ledger_overlaps IS
-    'Rows that a merge found in an earlier file. They enter the ledger if that file is voided.';
+    'Imported rows that are left out because another file has them. They enter the ledger if that file is voided.';
+COMMENT ON COLUMN batchrecon.ledger_overlaps.fingerprint IS 'Set if an earlier import has an equal row.';
 COMMENT ON INDEX batchrecon.ledger_overlaps_by_import IS 'Finds the known rows of one import.';
 
 CREATE TABLE batchrecon.ledger_fingerprints (
@@ -90,6 +104,57 @@ ALTER TABLE batchrecon.ledger_fingerprints REPLICA IDENTITY FULL, ALTER fingerpr
 CREATE INDEX ledger_fingerprints_by_day ON batchrecon.ledger_fingerprints (partner, booked_on);
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.ledger_fingerprints', '');
 COMMENT ON TABLE batchrecon.ledger_fingerprints IS
-    'A hash of all the cells of each imported row in the ledger, in sorted chunks, to find overlaps by.';
+    'A hash of the cells of each row that an import added, in sorted chunks, to find overlaps by.';
 COMMENT ON INDEX batchrecon.ledger_fingerprints_by_day IS 'Finds the chunks that a file can overlap.';
 
+CREATE TABLE batchrecon.ledger_bank_entries (
+    import_id      bigint NOT NULL,
+    first_entry_id bigint NOT NULL,
+    last_entry_id  bigint,
+    booking        bigint,
+    amount_hash    bigint NOT NULL,
+    reference_hash bigint,
+    ids_hash       bigint,
+    text_hash      bigint,
+    booked_on      date NOT NULL,
+    message        integer NOT NULL,
+    rank           smallint NOT NULL,
+    is_final       boolean NOT NULL,
+    is_known       boolean NOT NULL
+);
+ALTER TABLE batchrecon.ledger_bank_entries REPLICA IDENTITY FULL;
+CREATE INDEX ledger_bank_entries_by_import ON batchrecon.ledger_bank_entries USING brin (import_id)
+    WITH (pages_per_range = 64);
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.ledger_bank_entries', '');
+COMMENT ON TABLE batchrecon.ledger_bank_entries IS
+    'Each entry of a bank''s files, by what recognises it in a notification, an intraday report or a statement.';
+COMMENT ON COLUMN batchrecon.ledger_bank_entries.last_entry_id IS 'NULL if the entry gave one ledger row.';
+COMMENT ON COLUMN batchrecon.ledger_bank_entries.booking IS
+    'The first_entry_id of the entry that first reported the same booking; NULL for that entry itself.';
+COMMENT ON COLUMN batchrecon.ledger_bank_entries.rank IS 'The ledger has the rows of a booking''s highest entry.';
+COMMENT ON INDEX batchrecon.ledger_bank_entries_by_import IS 'Finds the entries of one import.';
+
+CREATE TABLE batchrecon.ledger_statements (
+    import_id        bigint NOT NULL,
+    position         integer NOT NULL,
+    line             integer NOT NULL,
+    partner          text COLLATE "C" NOT NULL,
+    account          text COLLATE "C" NOT NULL,
+    currency         text COLLATE "C" NOT NULL,
+    starts_on        date NOT NULL,
+    ends_on          date NOT NULL,
+    sequence         bigint NOT NULL,
+    opening_balance  numeric,
+    closing_balance  numeric,
+    previous_closing numeric,
+    PRIMARY KEY (import_id, position)
+);
+CREATE INDEX ledger_statements_in_order
+    ON batchrecon.ledger_statements (partner, account, currency, ends_on, sequence, import_id, position);
+CREATE INDEX ledger_statements_after_gap ON batchrecon.ledger_statements (partner) WHERE previous_closing IS NOT NULL;
+SELECT pg_catalog.pg_extension_config_dump('batchrecon.ledger_statements', '');
+COMMENT ON TABLE batchrecon.ledger_statements IS 'The balances of each bank statement in a file that is not voided.';
+COMMENT ON COLUMN batchrecon.ledger_statements.sequence IS 'The bank''s number and page, to order one day''s statements.';
+COMMENT ON COLUMN batchrecon.ledger_statements.previous_closing IS 'Set only if there is a gap before the statement.';
+COMMENT ON INDEX batchrecon.ledger_statements_in_order IS 'Finds a statement''s neighbours.';
+COMMENT ON INDEX batchrecon.ledger_statements_after_gap IS 'Finds the gaps for statement_findings.';

@@ -126,8 +126,8 @@ GOOD = statement(entry("1", detail("a")))
 REFUSED = {
     "cut off": (GOOD[:-40], "cut off"),
     "mismatched tags": (GOOD.replace("</Refs>", ""), "line 4: the file is not well-formed"),
-    "CSV": ("item_id,amount\n", "not well-formed"),
-    "another message": (GOOD.replace("BkToCstmrStmt", "BkToCstmrAcctRpt"), "not a camt.053 statement"),
+    "CSV": ("item_id,amount\n", "is CSV, not an ISO 20022 camt message"),
+    "another message": (GOOD.replace("BkToCstmrStmt", "CstmrPmtStsRpt"), "neither camt.052, camt.053 nor camt.054"),
     "DOCTYPE": (GOOD.replace("<Document", '<!DOCTYPE d [<!ENTITY e "x">]><Document'), "DOCTYPE is not allowed"),
     "deep": (statement("<a>" * 100 + "</a>" * 100), "at most 64 deep"),
     "long value": (statement(f"<a>{'x' * 300_000}</a>"), "too long"),

@@ -100,7 +100,7 @@ def test_the_partners_format_is_the_default(ledger):
         ({"amout": "Gross"}, 'key "amout" is not known'),
         ({"preset": "square"}, 'preset "square" is not known'),
         ({"preset": "camt053", "delimiter": ";"}, 'key "delimiter" is not known'),
-        ({"preset": "camt053", "item_id": "Invoice"}, "must name a reference of camt.053"),
+        ({"preset": "camt053", "item_id": "Invoice"}, "must name a value of an ISO 20022 camt message"),
         ({"encoding": "klingon"}, 'encoding "klingon" is not known'),
         ({"encoding": "UTF-8//IGNORE"}, "is not known"),
         ({"delimiter": ";;"}, '"delimiter"'),

@@ -78,7 +78,7 @@ def test_a_read_only_transaction_imports_nothing(ledger):
 
 def assert_found_cheaply(ledger, import_id, size):
     ledger.db.execute("SET enable_seqscan = off")
-    query = f"EXPLAIN (ANALYZE, FORMAT json) SELECT * FROM batchrecon.ledger_entries WHERE import_id = {import_id}"
+    query = f"EXPLAIN (ANALYZE, FORMAT json) SELECT FROM ONLY batchrecon.ledger_entries WHERE import_id = {import_id}"
     scan = one(ledger.db, query)[0]["Plan"]
     assert scan["Actual Rows"] == size and scan["Rows Removed by Index Recheck"] < 13_000
 

@@ -2,28 +2,30 @@
  * void.c
  *	  Takes a file out of the ledger, as if it had never come.
  *
- * Later files may have left rows out because this one had them.  Going through
- * those files in order, each gets back the rows that no file before it still has.
+ * Other files may have rows that stay out of the ledger because of this one:
+ * rows that it had too, and entries for bookings that it reported better.
  */
 #include "postgres.h"
 
 #include "common/owner.h"
-#include "ledger/import/fingerprint.h"
+#include "guard/guard.h"
+#include "ledger/import/bookings.h"
 #include "ledger/import/import.h"
+#include "ledger/import/overlaps.h"
+#include "ledger/import/statements.h"
 
-/* The queries below take the import as $1, and some the days to look at as $2 and $3. */
-#define PARTNER_OF_IMPORT "(SELECT partner FROM batchrecon.ledger_imports WHERE import_id = $1)"
-
-static char *
+static SqlValue
 partner_of(SqlValue import_id)
 {
-	static OwnerQuery query = {PARTNER_OF_IMPORT, {INT8OID}, .latest = true};
+	static OwnerQuery query = {"SELECT partner FROM batchrecon.ledger_imports WHERE import_id = $1",
+							   {INT8OID},
+							   .latest = true};
 	Rows rows = owner_query(&query, VALUES(import_id));
 
 	if (rows.count == 0)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("import %lld does not exist", (long long) DatumGetInt64(import_id.value)));
-	return value_string(row_at(rows, 0)[0]);
+	return row_at(rows, 0)[0];
 }
 
 /* Gives the first and last day of its rows; NULL if it was void already. */
@@ -42,97 +44,115 @@ mark_void(SqlValue import_id, SqlValue note)
 }
 
 static int64
-remove_rows(SqlValue import_id, const SqlValue *days)
+remove_rows(SqlValue partner, SqlValue import_id, const SqlValue *days)
 {
 	static OwnerQuery query = {
 		"WITH prints AS ("
 		"  DELETE FROM batchrecon.ledger_fingerprints"
-		"  WHERE partner = " PARTNER_OF_IMPORT " AND booked_on BETWEEN $2 AND $3 AND import_id = $1"
-		"), known AS (DELETE FROM batchrecon.ledger_overlaps WHERE import_id = $1) "
-		"DELETE FROM batchrecon.ledger_entries WHERE import_id = $1",
-		{INT8OID, DATEOID, DATEOID},
+		"  WHERE partner = $1 AND booked_on BETWEEN $3 AND $4 AND import_id = $2"
+		"), known AS (DELETE FROM batchrecon.ledger_overlaps WHERE import_id = $2) "
+		"DELETE FROM batchrecon.ledger_entries WHERE import_id = $2",
+		{TEXTOID, INT8OID, DATEOID, DATEOID},
 		.latest = true,
 		.by_index = true};
 
-	return owner_query(&query, VALUES(import_id, days[0], days[1])).count;
-}
-
-static Rows
-later_merges(SqlValue import_id, const SqlValue *days)
-{
-	static OwnerQuery query = {"SELECT import_id FROM batchrecon.ledger_imports"
-							   " WHERE partner = " PARTNER_OF_IMPORT
-							   " AND import_id > $1 AND voided_at IS NULL"
-							   "   AND rows_known > 0 AND last_day >= $2 AND first_day <= $3"
-							   " ORDER BY import_id",
-							   {INT8OID, DATEOID, DATEOID},
-							   .latest = true};
-
-	return owner_query(&query, VALUES(import_id, days[0], days[1]));
+	return (int64) owner_query(&query, VALUES(partner, import_id, days[0], days[1])).count;
 }
 
 /*
- * Of n equal rows that a file left out, as many stay out as earlier files have.
- * Both kinds are counted in one sort, which no plan can make quadratic.
+ * Lists the known rows of later files that no earlier file has any more, and
+ * moves their fingerprints to where those of added rows are.
+ *
+ * All copies of a row are taken in the order of their files.  A file's n-th known
+ * copy lacks a match by n less the added copies before it.  Copies that are freed
+ * count as added too, so one is freed if it lacks more than any before it did.
+ * That takes one sort, however many files there are.
  */
-static int64
-restore_rows(SqlValue import_id, const SqlValue *days)
+static void
+free_known_rows(SqlValue partner, SqlValue import_id, const SqlValue *days, EntryIds *freed)
 {
 	static OwnerQuery query = {
-		"WITH copies AS ("
-		"  SELECT booked_on, fingerprint, line, ctid AS address FROM batchrecon.ledger_overlaps"
-		"  WHERE import_id = $1 AND booked_on BETWEEN $2 AND $3"
+		"WITH later AS ("
+		"  SELECT array_agg(import_id) AS ids FROM batchrecon.ledger_imports"
+		"  WHERE partner = $1 AND last_day >= $3 AND first_day <= $4 AND import_id > $2"
+		"    AND voided_at IS NULL AND rows_known > 0"
+		"), copies AS ("
+		"  SELECT booked_on, fingerprint, import_id, line, entry_id, ctid AS address"
+		"  FROM batchrecon.ledger_overlaps"
+		"  WHERE import_id = ANY ((SELECT ids FROM later)::bigint[])"
+		"    AND booked_on BETWEEN $3 AND $4 AND fingerprint IS NOT NULL"
 		"  UNION ALL"
-		"  SELECT booked_on, unnest(fingerprints), NULL, NULL FROM batchrecon.ledger_fingerprints"
-		"  WHERE partner = " PARTNER_OF_IMPORT " AND booked_on BETWEEN $2 AND $3 AND import_id < $1"
-		"), ranked AS ("
-		"  SELECT address, count(address) OVER so_far > count(*) OVER so_far - count(address) OVER so_far"
-		"    AS unmatched"
+		"  SELECT booked_on, unnest(fingerprints), import_id, NULL, NULL, NULL"
+		"  FROM batchrecon.ledger_fingerprints"
+		"  WHERE partner = $1 AND booked_on BETWEEN $3 AND $4 AND (SELECT ids FROM later) IS NOT NULL"
+		"), lacking AS ("
+		"  SELECT *, row_number() OVER in_file - count(*) FILTER (WHERE address IS NULL) OVER so_far"
+		"    AS lack"
 		"  FROM copies"
-		"  WINDOW so_far AS (PARTITION BY fingerprint, booked_on ORDER BY line NULLS FIRST"
-		"                    ROWS UNBOUNDED PRECEDING)"
-		"), restored AS ("
-		"  DELETE FROM batchrecon.ledger_overlaps o USING ranked"
-		"  WHERE o.ctid = ranked.address AND unmatched RETURNING o.*"
-		"), entered AS ("
-		"  INSERT INTO batchrecon.ledger_entries (partner, item_id, partner_reference, kind, amount,"
-		"    currency, booked_on, line, import_id, fee, net, net_currency, payout_id, description)"
-		"  SELECT partner, item_id, partner_reference, kind, amount, currency, booked_on, line, import_id,"
-		"    fee, net, net_currency, payout_id, description"
-		"  FROM restored ORDER BY line"
+		"  WINDOW in_file AS (PARTITION BY fingerprint, booked_on, import_id"
+		"                     ORDER BY line, entry_id, address),"
+		"    so_far AS (PARTITION BY fingerprint, booked_on"
+		"               ORDER BY import_id, line, entry_id, address ROWS UNBOUNDED PRECEDING)"
+		"), ranked AS ("
+		"  SELECT *, greatest(0, lag(most) OVER so_far) AS most_before"
+		"  FROM (SELECT *, max(lack) OVER (PARTITION BY fingerprint, booked_on"
+		"                  ORDER BY import_id, lack ROWS UNBOUNDED PRECEDING) AS most"
+		"        FROM lacking WHERE address IS NOT NULL) running"
+		"  WINDOW so_far AS (PARTITION BY fingerprint, booked_on ORDER BY import_id, lack)"
+		"), freed AS ("
+		"  UPDATE batchrecon.ledger_overlaps o"
+		"  SET fingerprint = NULL, entry_id = coalesce(o.entry_id, nextval('batchrecon.entry_ids'))"
+		"  FROM ranked r WHERE o.ctid = r.address AND r.lack > r.most_before"
+		"  RETURNING o.entry_id, r.import_id, r.booked_on, r.fingerprint"
 		"), printed AS ("
 		"  INSERT INTO batchrecon.ledger_fingerprints"
-		"  SELECT partner, booked_on, $1, chunk[1], chunk[cardinality(chunk)], chunk FROM ("
-		"    SELECT partner, booked_on, array_agg(fingerprint ORDER BY fingerprint) AS chunk FROM ("
-		"      SELECT *, row_number() OVER (ORDER BY booked_on, fingerprint) AS n FROM restored) r"
-		"    GROUP BY partner, booked_on, n / " CppAsString2(
-			FINGERPRINTS_PER_CHUNK) ") chunks"
-									") "
-									"UPDATE batchrecon.ledger_imports SET rows_added = rows_added + n, rows_known = rows_known - n"
-									" FROM (SELECT count(*) AS n FROM restored) r WHERE import_id = $1 RETURNING n",
-		{INT8OID, DATEOID, DATEOID},
-		.latest = true};
+		"  SELECT $1, booked_on, import_id, chunk[1], chunk[cardinality(chunk)], chunk"
+		"  FROM (SELECT booked_on, import_id, array_agg(fingerprint ORDER BY fingerprint) AS chunk"
+		"        FROM (SELECT *, row_number() OVER (ORDER BY import_id, booked_on, fingerprint) AS n"
+		"              FROM freed) numbered"
+		"        GROUP BY import_id, booked_on, n / $5) chunks) "
+		"SELECT array_agg(entry_id) FROM freed",
+		{TEXTOID, INT8OID, DATEOID, DATEOID, INT4OID},
+		.latest = true,
+		.by_index = true};
+	Rows rows = owner_query(&query, VALUES(partner, import_id, days[0], days[1],
+										   value_of(Int32GetDatum(FINGERPRINTS_PER_CHUNK))));
+	int count = 0;
+	const SqlValue *ids = row_at(rows, 0)->isnull ? NULL : array_values(*row_at(rows, 0), &count);
 
-	return DatumGetInt64(
-		row_at(owner_query(&query, VALUES(import_id, days[0], days[1])), 0)->value);
+	for (int i = 0; i < count; i++)
+		entry_ids_add(freed, DatumGetInt64(ids[i].value), DatumGetInt64(ids[i].value));
+}
+
+static int64
+restore_rows(SqlValue partner, SqlValue import_id, const SqlValue *days)
+{
+	SqlValue nearby = nearby_imports(import_id, NULL);
+	EntryIds coming_back = {0};
+	EntryIds outranked = {0};
+
+	free_known_rows(partner, import_id, days, &coming_back);
+	bookings_remove(import_id, nearby, &coming_back, &outranked);
+	return rows_put_back(nearby, &coming_back, &outranked);
 }
 
 SQL_FUNCTION(batchrecon_void_import)
 {
 	SqlValue import_id = required(ARG(0), "import_id");
+	SqlValue partner;
+	SqlValue *days;
 	int64 removed = 0;
 	int64 restored = 0;
-	SqlValue *days;
 
-	lock_partner_ledger(partner_of(import_id));
+	guard_write();
+	partner = partner_of(import_id);
+	lock_partner_ledger(value_string(partner));
 	days = mark_void(import_id, ARG(1));
 	if (days)
 	{
-		Rows later = later_merges(import_id, days);
-
-		removed = remove_rows(import_id, days);
-		for (uint64 i = 0; i < later.count; i++)
-			restored += restore_rows(row_at(later, i)[0], days);
+		removed = remove_rows(partner, import_id, days);
+		restored = restore_rows(partner, import_id, days);
+		statements_remove(partner, import_id);
 	}
 	return return_row(fcinfo,
 					  VALUES(value_of(Int64GetDatum(removed)), value_of(Int64GetDatum(restored))));

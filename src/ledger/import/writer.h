@@ -1,16 +1,19 @@
 /*
  * writer.h
- *	  Writes an import's rows, many at a time.
+ *	  Writes an import's rows to the ledger, or to ledger_overlaps.
  */
 #ifndef BATCHRECON_LEDGER_WRITER_H
 #define BATCHRECON_LEDGER_WRITER_H
 
+#include "common/table_writer.h"
 #include "ledger/entry.h"
 
-typedef struct Writer Writer;
+typedef struct EntryWriter EntryWriter;
 
-extern Writer *writer_open(Table *table, const char *partner, int64 import_id);
-extern void writer_add(Writer *writer, const Entry *entry);
-extern void writer_close(Writer *writer);
+extern EntryWriter *entry_writer_begin(Table *table, const char *partner, int64 import_id);
+extern int64 entry_writer_add(EntryWriter *writer, const Entry *entry, bool with_fingerprint);
+extern void entry_writer_end(EntryWriter *writer);
+
+extern void summarize_new_pages(Table *table);
 
 #endif

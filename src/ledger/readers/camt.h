@@ -1,6 +1,6 @@
 /*
  * camt.h
- *	  Reads an ISO 20022 bank statement, camt.053, as ledger entries.
+ *	  Reads ISO 20022 statements, intraday reports and notifications: camt.053, 052 and 054.
  */
 #ifndef BATCHRECON_LEDGER_CAMT_H
 #define BATCHRECON_LEDGER_CAMT_H
@@ -9,6 +9,7 @@
 
 extern const char *const camt_columns[];
 
+extern bool camt_recognises(Span start);
 extern void camt_read(Reading *reading);
 
 #endif

@@ -25,31 +25,45 @@ running_sum_value(const RunningSum *sum)
 	return sum->rest ? amount_sum(units, sum->rest) : units;
 }
 
-/* Adds the amount's digits, with this sign.  A file's amounts mostly have one scale. */
+static void
+add_to_rest(Reading *reading, RunningSum *sum, Numeric amount)
+{
+	Numeric total = sum->rest ? amount_sum(sum->rest, amount) : amount;
+	MemoryContext caller = MemoryContextSwitchTo(reading->memory);
+
+	if (sum->rest)
+		pfree(sum->rest);
+	sum->rest = DatumGetNumericCopy(NumericGetDatum(total));
+	MemoryContextSwitchTo(caller);
+}
+
+/* Multiplies by a power of ten.  False if the result is too large for a sum's units. */
+static bool
+shift_units(int64 *units, int places)
+{
+	for (; places > 0 && llabs(*units) < MAX_SUM_UNITS; places--)
+		*units *= 10;
+	return llabs(*units) < MAX_SUM_UNITS;
+}
+
+/* Adds the amount's digits, with this sign. */
 void
 running_sum_add(Reading *reading, RunningSum *sum, const WrittenAmount *amount, bool negative)
 {
-	Numeric total;
-	MemoryContext caller;
+	int scale = Max(sum->scale, amount->scale);
+	int64 before = sum->units;
+	int64 added = amount->ndigits <= MAX_SUM_DIGITS
+					  ? digits_value((Span){amount->digits, amount->ndigits})
+					  : MAX_SUM_UNITS;
 
-	if (amount->scale == sum->scale && amount->ndigits <= MAX_SUM_DIGITS)
+	if (shift_units(&before, scale - sum->scale) && shift_units(&added, scale - amount->scale) &&
+		before + added < MAX_SUM_UNITS && before - added > -MAX_SUM_UNITS)
 	{
-		int64 units = digits_value((Span){amount->digits, amount->ndigits});
-
-		units = sum->units + (negative ? -units : units);
-		if (units > -MAX_SUM_UNITS && units < MAX_SUM_UNITS)
-		{
-			sum->units = units;
-			return;
-		}
+		sum->units = before + (negative ? -added : added);
+		sum->scale = scale;
 	}
-
-	total = amount_sum(running_sum_value(sum), amount_value(amount, negative));
-	if (sum->rest)
-		pfree(sum->rest);
-	caller = MemoryContextSwitchTo(reading->memory);
-	*sum = (RunningSum){0, amount->scale, DatumGetNumericCopy(NumericGetDatum(total))};
-	MemoryContextSwitchTo(caller);
+	else
+		add_to_rest(reading, sum, amount_value(amount, negative));
 }
 
 void
@@ -71,21 +85,25 @@ number_text(Numeric number)
 void
 check_figure(Reading *reading, FigurePlace place, Numeric stated, Numeric found)
 {
+	List *mismatches = reading->mismatches;
+	bool leads = !place.is_partial && (!mismatches || !((Mismatch *) linitial(mismatches))->stated);
 	Mismatch *mismatch;
 	MemoryContext caller;
 
-	if (amount_compare(stated, found) == 0 || list_length(reading->mismatches) == MAX_MISMATCHES)
+	if (amount_compare(stated, found) == 0 || (list_length(mismatches) >= MAX_MISMATCHES && !leads))
 		return;
 
 	caller = MemoryContextSwitchTo(reading->memory);
-	mismatch = palloc(sizeof(Mismatch));
-	*mismatch = (Mismatch){
-		.currency = place.currency ? pstrdup(place.currency) : NULL,
-		.account = place.account ? shown(span_of_string(place.account)) : NULL,
-		.stated = DatumGetNumericCopy(NumericGetDatum(stated)),
-		.found = DatumGetNumericCopy(NumericGetDatum(found)),
-		.sentence = psprintf("line %d: the file states %s as %s, but its rows give %s", place.line,
-							 place.what, number_text(stated), number_text(found))};
-	reading->mismatches = lappend(reading->mismatches, mismatch);
+	mismatch = palloc0(sizeof(Mismatch));
+	mismatch->sentence = psprintf("line %d: the file states %s as %s, but its rows give %s",
+								  place.line, place.what, number_text(stated), number_text(found));
+	if (leads)
+	{
+		mismatch->currency = place.currency ? pstrdup(place.currency) : NULL;
+		mismatch->account = place.account ? shown(span_of_string(place.account)) : NULL;
+		mismatch->stated = DatumGetNumericCopy(NumericGetDatum(stated));
+		mismatch->found = DatumGetNumericCopy(NumericGetDatum(found));
+	}
+	reading->mismatches = leads ? lcons(mismatch, mismatches) : lappend(mismatches, mismatch);
 	MemoryContextSwitchTo(caller);
 }

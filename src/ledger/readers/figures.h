@@ -31,16 +31,19 @@ typedef struct FigurePlace
 	const char *what;	  /* as in "the sum of credits" */
 	const char *currency; /* or NULL */
 	const char *account;  /* in UTF-8, or NULL */
+	bool is_partial;	  /* the rows need not give all of it, so a difference is only a warning */
 } FigurePlace;
 
 /* A figure that disagrees with the rows.  Its text is in the server's encoding. */
 typedef struct Mismatch
 {
+	char *sentence;
+
+	/* Only a file's first mismatch has these, which make its finding. */
 	char *currency;
 	char *account;
 	Numeric stated;
 	Numeric found;
-	char *sentence;
 } Mismatch;
 
 extern void running_sum_add(Reading *reading, RunningSum *sum, const WrittenAmount *amount,
@@ -50,5 +53,11 @@ extern void row_totals_add(Reading *reading, RowTotals *totals, const WrittenAmo
 						   bool is_debit);
 
 extern void check_figure(Reading *reading, FigurePlace place, Numeric stated, Numeric found);
+
+static inline bool
+running_sum_is_empty(const RunningSum *sum)
+{
+	return sum->units == 0 && sum->rest == NULL;
+}
 
 #endif

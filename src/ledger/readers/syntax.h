@@ -18,7 +18,7 @@ typedef struct Syntax
 
 	/*
 	 * The names of the cells that a bank's format gives each row, up to a NULL.
-	 * They stand in for a header.  NULL for a table, which has its own.
+	 * They stand in for a header, and "KREF|PREF" has two names.  NULL for a table.
 	 */
 	const char *const *columns;
 
@@ -30,6 +30,8 @@ typedef struct Syntax
 
 extern const Syntax *syntax_named(const char *name);
 extern void syntax_place_columns(const Syntax *syntax, List *columns);
+extern Span syntax_column_name(const char *const *columns, int column);
+extern _Noreturn void syntax_refuse(const struct Reading *reading, const char *detail);
 extern void syntax_read(struct Reading *reading);
 
 #endif

@@ -21,42 +21,6 @@ typedef struct TableReader
 	HTAB *payout_groups; /* or NULL */
 } TableReader;
 
-/* Files that are passed off as tables, by their first bytes. */
-static const struct
-{
-	const char *start;
-	const char *what;
-	const char *hint;
-} signatures[] = {
-	{"\xD0\xCF\x11\xE0", "an old .xls workbook, or one with a password",
-	 "Save it as .xlsx without a password, or as CSV."},
-	{"%PDF-", "a PDF", "Ask the partner for CSV or camt.053."},
-	{"<?xml", "XML", "For a bank statement, use the format {\"preset\": \"camt053\"}."},
-	{"<Document", "XML", "For a bank statement, use the format {\"preset\": \"camt053\"}."},
-	{"<!DOCTYPE", "a web page", "The download may have failed."},
-	{"<html", "a web page", "The download may have failed."},
-};
-
-static void
-check_signature(const Source *source, const Format *format)
-{
-	char buffer[32];
-	Span start = {buffer, source_read(source, 0, buffer, sizeof(buffer))};
-
-	if (!format->encoding && (take(&start, "\xFF\xFE") || take(&start, "\xFE\xFF")))
-		ereport(ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
-				errmsg("the file is UTF-16 text, not UTF-8"),
-				errhint("Add \"encoding\": \"UTF-16\" to the format."));
-
-	take(&start, BYTE_ORDER_MARK);
-	skip_blanks(&start);
-	for (int i = 0; i < lengthof(signatures); i++)
-		if (take(&start, signatures[i].start))
-			ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
-					errmsg("the file is %s, not CSV", signatures[i].what),
-					errhint("%s", signatures[i].hint));
-}
-
 static void
 check_partner(const TableReader *table, const TableLine *row)
 {
@@ -196,7 +160,6 @@ read_csv(Reading *reading)
 {
 	HeaderSearch search;
 
-	check_signature(reading->source, reading->format);
 	search = layout_search_csv(reading->format, reading->source);
 	read_table(reading, &search);
 }

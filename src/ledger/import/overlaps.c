@@ -1,8 +1,8 @@
 /*
- * fingerprint.c
+ * overlaps.c
  *	  Finds the rows of a file that earlier files also had.
  *
- * ledger_fingerprints has a fingerprint for each imported row in the ledger.  An
+ * ledger_fingerprints has a fingerprint for each row that an import added.  An
  * index entry apiece would cost more than the rest of an import, so each import
  * stores its own in order, by day, in chunks.  Equal rows share a day.  A file's
  * sorted fingerprints are merged with the chunks of the days that it has, and a
@@ -17,10 +17,12 @@
 #include "port/pg_bswap.h"
 #include "utils/array.h"
 #include "utils/memutils.h"
+#include "utils/tuplesort.h"
 #include "utils/typcache.h"
 
 #include "common/owner.h"
-#include "ledger/import/fingerprint.h"
+#include "common/table_writer.h"
+#include "ledger/import/overlaps.h"
 
 #define SORT_MEMORY_KB (16 * 1024)
 
@@ -45,46 +47,73 @@ typedef struct Chunk
 } Chunk;
 
 /* The merge of one day. */
-typedef struct Day
+typedef struct DayMerge
 {
+	TableWriter *writer;
 	SqlValue partner;
 	int64 import_id;
 	DateADT day;
-	binaryheap *earlier; /* its chunks, the lowest "next" on top */
+	binaryheap *earlier; /* its chunks, the lowest "next" on top; NULL to keep all rows */
 	Fingerprint fresh[FINGERPRINTS_PER_CHUNK];
 	int nfresh;
-} Day;
+} DayMerge;
 
-FilePrints
-file_prints_begin(void)
+/* How often the files of an archive have had the fingerprint in hand. */
+typedef struct Copies
 {
-	return (FilePrints){.sort = tuplesort_begin_datum(
-							BYTEAOID, lookup_type_cache(BYTEAOID, TYPECACHE_LT_OPR)->lt_opr,
-							InvalidOid, false, SORT_MEMORY_KB, NULL, 0)};
+	Fingerprint fingerprint;
+	int file;
+	int in_file;
+	int most_before; /* in any one earlier file */
+} Copies;
+
+static const Column columns[] = {
+	{"partner", TEXTOID}, {"booked_on", DATEOID}, {"import_id", INT8OID},
+	{"lowest", UUIDOID},  {"highest", UUIDOID},	  {"fingerprints", UUIDARRAYOID},
+};
+
+static Table ledger_fingerprints = {"ledger_fingerprints", columns, lengthof(columns)};
+
+Overlaps
+overlaps_begin(void)
+{
+	return (Overlaps){.sort = tuplesort_begin_datum(
+						  BYTEAOID, lookup_type_cache(BYTEAOID, TYPECACHE_LT_OPR)->lt_opr,
+						  InvalidOid, false, SORT_MEMORY_KB, NULL, 0),
+					  .memory = CurrentMemoryContext};
 }
 
+/* "file" counts the files of an archive. */
 void
-file_prints_note(FilePrints *prints, const Entry *entry)
+overlaps_note(Overlaps *overlaps, const Entry *entry, int file)
 {
 	Print print = {.julian_day = pg_hton32(entry->booked_on + POSTGRES_EPOCH_JDATE),
 				   .fingerprint = entry->fingerprint,
-				   .row = pg_hton32(prints->count),
+				   .row = pg_hton32(overlaps->nrows),
 				   .line = entry->line};
 
-	if (++prints->count == PG_INT32_MAX)
+	if (file != overlaps->last_file)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(overlaps->memory);
+
+		overlaps->file_starts = lappend_int(overlaps->file_starts, overlaps->nrows);
+		overlaps->last_file = file;
+		MemoryContextSwitchTo(caller);
+	}
+	if (++overlaps->nrows == PG_INT32_MAX)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("the file has too many rows"));
 	SET_VARSIZE(&print, sizeof(Print));
-	tuplesort_putdatum(prints->sort, PointerGetDatum(&print), false);
+	tuplesort_putdatum(overlaps->sort, PointerGetDatum(&print), false);
 }
 
 static bool
-next_print(FilePrints *prints, Print *print)
+next_print(Overlaps *overlaps, Print *print)
 {
 	Datum value;
 	bool isnull;
 
-	if (!tuplesort_getdatum(prints->sort, true, true, &value, &isnull, NULL))
+	if (!tuplesort_getdatum(overlaps->sort, true, true, &value, &isnull, NULL))
 		return false;
 	memcpy(print, DatumGetPointer(value), sizeof(Print));
 	pfree(DatumGetPointer(value));
@@ -99,7 +128,7 @@ compare_chunks(Datum a, Datum b, void *arg)
 }
 
 static binaryheap *
-list_chunks(const Day *day)
+list_chunks(const DayMerge *day)
 {
 	static OwnerQuery query = {"SELECT ctid, lowest, highest FROM batchrecon.ledger_fingerprints "
 							   "WHERE partner = $1 AND booked_on = $2",
@@ -177,11 +206,8 @@ take_earlier(binaryheap *heap, const Fingerprint *wanted)
 }
 
 static void
-store_fresh(Day *day)
+store_fresh(DayMerge *day)
 {
-	static OwnerQuery query = {"INSERT INTO batchrecon.ledger_fingerprints "
-							   "VALUES ($1, $2, $3, $4[1], $4[cardinality($4)], $4)",
-							   {TEXTOID, DATEOID, INT8OID, UUIDARRAYOID}};
 	Datum elements[FINGERPRINTS_PER_CHUNK];
 	ArrayType *array;
 
@@ -190,66 +216,106 @@ store_fresh(Day *day)
 	for (int i = 0; i < day->nfresh; i++)
 		elements[i] = UUIDPGetDatum(&day->fresh[i]);
 	array = construct_array(elements, day->nfresh, UUIDOID, UUID_LEN, false, TYPALIGN_CHAR);
-	owner_query(&query, VALUES(day->partner, value_of(DateADTGetDatum(day->day)),
-							   value_of(Int64GetDatum(day->import_id)), pointer_value(array)));
+	table_writer_insert(day->writer,
+						(SqlValue[]){day->partner, day_value(day->day),
+									 value_of(Int64GetDatum(day->import_id)), value_of(elements[0]),
+									 value_of(elements[day->nfresh - 1]), pointer_value(array)});
 	pfree(array);
 	day->nfresh = 0;
 }
 
+static int
+file_of_row(const Overlaps *overlaps, int row)
+{
+	int low = 0;
+	int high = list_length(overlaps->file_starts);
+
+	while (high - low > 1)
+	{
+		int middle = (low + high) / 2;
+
+		if (list_nth_int(overlaps->file_starts, middle) <= row)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Equal rows come in the order of their files.  Two in one file are two, as ever. */
+static bool
+is_repeated(const Overlaps *overlaps, const Print *print, Copies *copies)
+{
+	int file = file_of_row(overlaps, (int) pg_ntoh32(print->row));
+
+	if (fingerprint_compare(&print->fingerprint, &copies->fingerprint) != 0)
+		*copies = (Copies){print->fingerprint, file};
+	else if (file != copies->file)
+		*copies = (Copies){print->fingerprint, file, 0, Max(copies->most_before, copies->in_file)};
+	return ++copies->in_file <= copies->most_before;
+}
+
 static void
-mark_known(FilePrints *prints, const Print *print)
+mark_row(Overlaps *overlaps, const Print *print, RowOverlap overlap)
 {
 	uint32 row = pg_ntoh32(print->row);
 
-	prints->known[row / 8] |= 1 << row % 8;
-	if (prints->nknown++ == 0 || print->line < prints->first_known_line)
-		prints->first_known_line = print->line;
+	overlaps->rows[row / 4] |= overlap << (row % 4 * 2);
+	if (overlaps->count++ == 0 || print->line < overlaps->first_line)
+		overlaps->first_line = print->line;
 }
 
 /* Goes from "print" to the end of its day, and leaves the next day's first there; false if none. */
 static bool
-merge_day(FilePrints *prints, Day *day, Print *print)
+merge_day(Overlaps *overlaps, DayMerge *day, Print *print)
 {
 	uint32 julian_day = print->julian_day;
+	Copies copies = {0};
 	bool more;
 
-	day->day = pg_ntoh32(julian_day) - POSTGRES_EPOCH_JDATE;
-	day->earlier = prints->known ? list_chunks(day) : NULL;
+	day->day = (DateADT) pg_ntoh32(julian_day) - POSTGRES_EPOCH_JDATE;
+	day->earlier = overlaps->rows ? list_chunks(day) : NULL;
 	do
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (day->earlier && take_earlier(day->earlier, &print->fingerprint))
-			mark_known(prints, print);
+		if (day->earlier && is_repeated(overlaps, print, &copies))
+			mark_row(overlaps, print, ROW_IS_REPEATED);
+		else if (day->earlier && take_earlier(day->earlier, &print->fingerprint))
+			mark_row(overlaps, print, ROW_IS_KNOWN);
 		else
 			day->fresh[day->nfresh++] = print->fingerprint;
 		if (day->nfresh == FINGERPRINTS_PER_CHUNK)
 			store_fresh(day);
-		more = next_print(prints, print);
+		more = next_print(overlaps, print);
 	} while (more && print->julian_day == julian_day);
 	store_fresh(day);
 	return more;
 }
 
-/* Stores the fingerprints of the rows that are not known. */
+/* Finds the rows that are not new, unless all are to be kept, and stores the others' fingerprints.
+ */
 void
-file_prints_store(FilePrints *prints, const char *partner, int64 import_id, bool find_known)
+overlaps_find(Overlaps *overlaps, const char *partner, int64 import_id, bool keep_all)
 {
-	Day day = {.partner = string_value(partner), .import_id = import_id};
+	DayMerge day = {.writer = table_writer_begin(&ledger_fingerprints),
+					.partner = string_value(partner),
+					.import_id = import_id};
 	MemoryContext day_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "ledger day", ALLOCSET_DEFAULT_SIZES);
 	Print print;
 	bool more;
 
-	if (find_known)
-		prints->known = palloc0(prints->count / 8 + 1);
-	tuplesort_performsort(prints->sort);
-	for (more = next_print(prints, &print); more; MemoryContextReset(day_memory))
+	if (!keep_all)
+		overlaps->rows = palloc0(overlaps->nrows / 4 + 1);
+	tuplesort_performsort(overlaps->sort);
+	for (more = next_print(overlaps, &print); more; MemoryContextReset(day_memory))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(day_memory);
 
-		more = merge_day(prints, &day, &print);
+		more = merge_day(overlaps, &day, &print);
 		MemoryContextSwitchTo(caller);
 	}
-	tuplesort_end(prints->sort);
+	tuplesort_end(overlaps->sort);
+	table_writer_end(day.writer);
 	MemoryContextDelete(day_memory);
 }
