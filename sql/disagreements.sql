@@ -39,6 +39,14 @@ SELECT checkout, steps, try(format('SELECT after(%L, %L)', checkout, steps)) AS 
     (true, '{answer accepted, answer declined}')
 ) cases (checkout, steps);
 
+-- A refund has no authentication to fail, even if the application sends it itself.
+BEGIN;
+CALL answered('a', 'accepted');
+SELECT status FROM record_result((refund_payment('r', 'a', claim => true)).batch_id, 'r', 'accepted');
+SELECT * FROM record_webhook('r', 'declined', 'expired_card');
+SELECT contradiction FROM outbox WHERE idempotency_key = 'r';
+ROLLBACK;
+
 -- Whatever is new is kept, once, also where it changes nothing. The send itself shows its strongest outcome.
 SELECT after(false, '{answer submitted, answer submitted, answer accepted, answer accepted, answer unknown,
                       webhook accepted, webhook accepted, webhook unknown, batch declined}');

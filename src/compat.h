@@ -25,6 +25,9 @@
 typedef SharedFileSet FileSet;
 #define FileSetCreate SharedFileSetCreate
 #define FileSetOpen SharedFileSetOpen
+#define tuplesort_begin_index_btree(heap, index, unique, nulls_not_distinct, memory, coordinate, \
+									options) \
+	tuplesort_begin_index_btree(heap, index, unique, memory, coordinate, options)
 #define MarkGUCPrefixReserved(prefix) EmitWarningsOnPlaceholders(prefix)
 #define ExecARUpdateTriggers(estate, info, source, target, tid, tuple, slot, recheck, capture, \
 							 moved) \
@@ -47,6 +50,7 @@ typedef bool TU_UpdateIndexes;
 #endif
 
 #if PG_VERSION_NUM < 170000
+#define index_insert_cleanup(index, info) ((void) 0)
 #define makeJsonLexContextCstringLen(lexer, json, length, encoding, need_escapes) \
 	makeJsonLexContextCstringLen(json, length, encoding, need_escapes)
 #endif

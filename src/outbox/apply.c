@@ -16,15 +16,6 @@
 #include "outbox/relatives.h"
 #include "outbox/sends.h"
 
-/* Does reconciliation see the payment differently now? */
-static bool
-matters_to_ledger(const Payment *before, const Payment *after)
-{
-	return after->partner_reference != before->partner_reference ||
-		   (after->status != before->status &&
-			(status_is_finished(before->status) || status_is_finished(after->status)));
-}
-
 /* Leaves the version that was decided on in *before, and its new state in *after. */
 static Verdict
 decide_and_write(Store *store, Payment **before, Payment **after, Event *event)
@@ -49,8 +40,6 @@ decide_and_write(Store *store, Payment **before, Payment **after, Event *event)
 	}
 
 	keep_evidence(store, *before, *after, event);
-	if (verdict == CHANGED && matters_to_ledger(*before, *after))
-		store_mark(store, *before, *after);
 	if (verdict == CHANGED && concerns_relatives(*before, *after))
 		tell_relatives(store, *before, *after);
 	return verdict;

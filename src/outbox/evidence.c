@@ -49,6 +49,14 @@ is_shown(const ItemResult *result, const Send *send, const Payment *payment)
 }
 
 static bool
+opposes(Outcome one, Outcome other)
+{
+	return outcome_is_success(one) ? outcome_is_refusal(other)
+								   : outcome_is_refusal(one) && outcome_is_success(other);
+}
+
+/* A result for a whole batch that passes an item over is kept only if it says the opposite. */
+static bool
 must_be_kept(const Payment *before, const Payment *after, const Event *event)
 {
 	const Send *send;
@@ -56,8 +64,11 @@ must_be_kept(const Payment *before, const Payment *after, const Event *event)
 	if (event->kind != EVENT_ANSWER)
 		return event->kind == EVENT_WEBHOOK;
 	send = find_send(before, event->batch_id);
-	return send && result_speaks_for(&event->result, send) &&
-		   !is_shown(&event->result, find_send(after, event->batch_id), after);
+	if (send == NULL)
+		return false;
+	if (!result_speaks_for(&event->result, send))
+		return opposes(event->result.outcome, send->outcome);
+	return !is_shown(&event->result, find_send(after, event->batch_id), after);
 }
 
 /* The caller holds the payment's lock. */

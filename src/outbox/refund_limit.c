@@ -118,8 +118,8 @@ enforce_refund_limit(Store *store, const char *original_key, const Payment *caus
 	List *refunds = store_refunds(store, original);
 	Numeric limit = net_amount(original);
 	bool must_stop = amount_compare(sum_of_refunds(refunds, true), limit) > 0;
-	bool excess_remains = amount_compare(sum_of_refunds(refunds, false), limit) > 0;
 	Event stop = {EVENT_STOP, .result = why_refunds_stop(original, cause)};
+	bool excess_remains;
 	ListCell *cell;
 
 	foreach (cell, refunds)
@@ -130,6 +130,11 @@ enforce_refund_limit(Store *store, const char *original_key, const Payment *caus
 			strcmp(refund->key, cause->key) != 0)
 			tell_relative(store, refund->key, stop);
 	}
+
+	/* Read again, since a claim may have taken a refund before we could stop it. */
+	excess_remains =
+		must_stop &&
+		amount_compare(sum_of_refunds(store_refunds(store, original), false), limit) > 0;
 	if (excess_remains || original->contradiction)
 		tell_relative(store, original_key,
 					  (Event){excess_remains ? EVENT_CONTRADICT : EVENT_AGREE,

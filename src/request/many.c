@@ -225,7 +225,6 @@ adopt_item(Call *call, int index)
 	if (stored == NULL)
 	{
 		store_commit_durably();
-		store_mark(call->store, &(Payment){.status = STATUS_PENDING}, draft);
 		return (Reply){draft};
 	}
 

@@ -118,7 +118,6 @@ typedef struct Payment
 	char *contradiction;
 	char *replaced_by;
 	int refund_count;
-	List *refunds; /* their keys; only payment_from_slot() reads them */
 
 	/* What was said of its amount and its returns, and what follows from that. */
 	Numeric stated_amount;

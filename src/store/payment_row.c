@@ -4,10 +4,7 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "catalog/pg_type.h"
-#include "utils/fmgroids.h"
-#include "utils/snapmgr.h"
 
 #include "store/payment_row.h"
 #include "store/send_rows.h"
@@ -171,39 +168,6 @@ payment_from_row(HeapTuple row, TupleDesc shape)
 	if (!values[SEND_CLAIMED_AT].isnull)
 		payment->sends =
 			list_make1(send_from_values(values, value_count(values[SENDS_BEFORE]) + 1));
-	return payment;
-}
-
-/* The original's refunds, without their earlier sends. */
-List *
-read_refunds(Relation heap, const Payment *original, Snapshot snapshot)
-{
-	ScanKeyData key;
-	List *refunds;
-	ListCell *cell;
-
-	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(original->key));
-	refunds = table_rows_where(heap, payment_table.indexes[REFUNDS_INDEX], snapshot, &key, 1);
-	foreach (cell, refunds)
-		lfirst(cell) = payment_from_row(lfirst(cell), RelationGetDescr(heap));
-	return refunds;
-}
-
-/* For readers: a copy of the slot's payment, with the refunds that the active snapshot sees. */
-Payment *
-payment_from_slot(TupleTableSlot *slot)
-{
-	Payment *payment = payment_from_row(copy_row(slot), slot->tts_tupleDescriptor);
-	Relation heap;
-	ListCell *cell;
-
-	if (payment->refund_count == 0)
-		return payment;
-
-	heap = table_open_ours(&payment_table, AccessShareLock);
-	foreach (cell, read_refunds(heap, payment, GetActiveSnapshot()))
-		payment->refunds = lappend(payment->refunds, ((Payment *) lfirst(cell))->key);
-	table_close(heap, NoLock);
 	return payment;
 }
 

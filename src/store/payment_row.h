@@ -26,8 +26,6 @@ typedef struct QueueEntry
 extern Table payment_table;
 
 extern Payment *payment_from_row(HeapTuple row, TupleDesc shape);
-extern Payment *payment_from_slot(TupleTableSlot *slot);
-extern List *read_refunds(Relation heap, const Payment *original, Snapshot snapshot);
 extern QueueEntry queue_entry_from_slot(TupleTableSlot *slot);
 extern void payment_to_values(const Payment *payment, SqlValue *values);
 

@@ -7,6 +7,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "storage/bufmgr.h"
+#include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 
 #include "store/payment_row.h"
@@ -131,11 +132,17 @@ store_latest(Store *store, const char *key)
 List *
 store_refunds(Store *store, const Payment *original)
 {
+	ScanKeyData key;
 	List *refunds;
+	ListCell *cell;
 
+	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(original->key));
 	push_latest_snapshot();
-	refunds = read_refunds(store->heap, original, GetActiveSnapshot());
+	refunds = table_rows_where(store->heap, payment_table.indexes[REFUNDS_INDEX],
+							   GetActiveSnapshot(), &key, 1);
 	PopActiveSnapshot();
+	foreach (cell, refunds)
+		lfirst(cell) = payment_from_row(lfirst(cell), RelationGetDescr(store->heap));
 	return refunds;
 }
 

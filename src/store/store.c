@@ -69,19 +69,11 @@ store_next_item(Store *store)
 	return MemoryContextSwitchTo(store->item_context);
 }
 
-/* Tells the next daily run to look at a payment that has changed so. */
-void
-store_mark(Store *store, const Payment *before, const Payment *after)
-{
-	marks_add(&store->marks, store->context, before, after);
-}
-
 /* Runs the triggers that users have added, which may call the extension again. */
 void
 store_close(Store *store)
 {
 	store_requeue_late(store);
-	marks_flush(&store->marks);
 	end_reading(store);
 	ExecDropSingleTupleTableSlot(store->found);
 	index_close(store->key_index, NoLock);

@@ -14,7 +14,6 @@
 #include "common/table_writer.h"
 #include "partner/partner.h"
 #include "store/commit.h"
-#include "store/marks.h"
 #include "store/payment.h"
 
 #define MAX_ITEMS_PER_CALL 1000000
@@ -43,7 +42,6 @@ typedef struct Store
 	Partner *partner;
 	TimestampTz queue_time; /* the earliest place in the queue that is still given out */
 	List *queued_late;		/* of keys, which must be queued again */
-	Marks marks;
 } Store;
 
 /* store.c */
@@ -53,7 +51,6 @@ extern MemoryContext store_next_item(Store *store);
 extern void store_close(Store *store);
 extern const Partner *store_partner(Store *store, const char *name);
 extern TableWriter *store_writer(Store *store, StoreWriter which, Table *table);
-extern void store_mark(Store *store, const Payment *before, const Payment *after);
 
 /* read.c */
 extern Payment *store_find(Store *store, const char *key);

@@ -209,15 +209,3 @@ ALTER TABLE batchrecon.actions REPLICA IDENTITY FULL;
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.actions', '');
 COMMENT ON TABLE batchrecon.actions IS 'What people did to items: who, when and why.';
 
--- Unlogged and not dumped: without it, the next run of the reconciliation is a full one.
-CREATE UNLOGGED TABLE batchrecon.changed_payments (
-    partner        text COLLATE "C" NOT NULL,
-    keys           text[] COLLATE "C" NOT NULL,
-    moves          bytea NOT NULL,
-    old_references text[] COLLATE "C"
-);
-ALTER TABLE batchrecon.changed_payments ALTER keys SET STORAGE EXTERNAL, ALTER moves SET STORAGE EXTERNAL;
-COMMENT ON COLUMN batchrecon.changed_payments.moves IS 'Two bytes for each key: its status before, and after.';
-COMMENT ON TABLE batchrecon.changed_payments IS
-    'Rebuildable: payments that reached or left a final status, or got a reference, since the last run.';
-

@@ -58,16 +58,22 @@ after_backoff(const Payment *payment, const Event *event, const Partner *partner
 									  partner->max_backoff, jitter);
 }
 
+/* A checkout's customer may fail authentication and then pass, all in one send. */
+static bool
+may_need_authentication(const Payment *payment)
+{
+	return payment->origin == ORIGIN_CHECKOUT && !payment->refund_of;
+}
+
 /*
  * Notes it if an unpaid payment is about to become paid against what we had been
- * told.  "refused" is the refused send that the success is for, or NULL.  A
- * checkout's customer may fail authentication and then pass, all in one send.
+ * told.  "refused" is the refused send that the success is for, or NULL.
  */
 static void
 contradict_if_unexpected(Payment *payment, const Send *refused, Outcome outcome)
 {
 	bool passed_at_last = refused && refused == latest_send(payment) &&
-						  payment->origin == ORIGIN_CHECKOUT && payment->status != STATUS_CANCELLED;
+						  may_need_authentication(payment) && payment->status != STATUS_CANCELLED;
 
 	if (outcome == OUTCOME_RETURNED || passed_at_last)
 		return;
@@ -285,7 +291,7 @@ on_webhook(Payment *payment, const Event *event, const Partner *partner)
 	if (outcome_is_refusal(outcome) && !(only && only->in_doubt))
 	{
 		/* For a checkout it may tell of a failed authentication, which came before the success. */
-		if (only && payment->status == STATUS_ACCEPTED && payment->origin != ORIGIN_CHECKOUT)
+		if (only && payment->status == STATUS_ACCEPTED && !may_need_authentication(payment))
 			return contradict_acceptance(payment, only, &event->result);
 		return suspect_duplicate(payment);
 	}

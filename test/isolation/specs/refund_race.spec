@@ -19,6 +19,7 @@ setup { SET search_path = batchrecon; BEGIN; }
 step a_refund   { SELECT amount FROM refund_payment('a', 'paid', 6); }
 step a_rest     { SELECT amount FROM refund_payment('rest', 'paid'); }
 step a_retry    { SELECT status FROM resolve_payment('declined', 'retry', 'try again'); }
+step a_claim    { SELECT count(*) FROM claim_batch('acme'); }
 step a_commit   { COMMIT; }
 step a_rollback { ROLLBACK; }
 
@@ -31,6 +32,8 @@ step b_refund { SELECT amount FROM refund_payment('b', 'paid', 6); }
 step b_rest   { SELECT amount, replayed FROM refund_payment('rest', 'paid'); }
 step b_retry  { SELECT status FROM resolve_payment('declined', 'retry', 'try again'); }
 step b_return { SELECT status FROM record_webhook('paid', 'returned'); }
+step b_dispute { SELECT status FROM record_return('paid', 'dp_1', 5); }
+step b_excess { SELECT contradiction FROM outbox WHERE idempotency_key = 'paid'; }
 step b_end    { COMMIT; }
 teardown { SELECT sum(amount) AS to_be_refunded FROM outbox WHERE status = 'pending'; }
 
@@ -45,3 +48,6 @@ permutation a_refund b_retry a_commit
 permutation a_rest b_rest a_commit
 permutation a_refund b_return a_commit
 permutation a_retry b_repeatable b_return a_commit b_end
+
+# A return that comes too late to stop a refund finds the excess.
+permutation b_refund a_claim b_dispute a_commit b_excess
