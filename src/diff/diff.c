@@ -250,7 +250,6 @@ diff_scan(Diff *diff, const List *sources, const DiffReader *reader, void *state
 
 		job->sources[i] = *(const DiffSource *) list_nth(sources, i);
 		relation = table_open(job->sources[i].relid, NoLock);
-		heap_check_not_rewritten(relation);
 		bytes += (uint64) RelationGetNumberOfBlocks(relation) * BLCKSZ;
 		shareable &= !RelationUsesLocalBuffers(relation);
 		table_close(relation, NoLock);

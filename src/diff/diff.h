@@ -14,7 +14,8 @@
 
 typedef struct Diff Diff;
 
-/* Some columns of a heap.  Whoever names it has locked it, and checked the rights to it. */
+/* Some columns of a heap.  Whoever names it has locked it, and checked the rights to it
+ * and that it was not rewritten. */
 typedef struct DiffSource
 {
 	Oid relid;

@@ -7,10 +7,8 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/heapam.h"
 #include "storage/bufmgr.h"
-#include "utils/fmgroids.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -39,32 +37,6 @@ struct HeapReader
 	SqlValue values[MAX_SOURCE_COLUMNS];
 	SqlValue unwanted;
 };
-
-/*
- * A query locks its tables before it takes a snapshot, but a function cannot.
- * If one was truncated or rewritten in between, it would look empty.
- */
-void
-heap_check_not_rewritten(Relation heap)
-{
-	Relation catalog = table_open(RelationRelationId, AccessShareLock);
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple as_it_was;
-
-	ScanKeyInit(&key, Anum_pg_class_oid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(RelationGetRelid(heap)));
-	scan = systable_beginscan(catalog, ClassOidIndexId, true, GetActiveSnapshot(), 1, &key);
-	as_it_was = systable_getnext(scan);
-	if (as_it_was &&
-		((Form_pg_class) GETSTRUCT(as_it_was))->relfilenode != heap->rd_rel->relfilenode)
-		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("could not serialize access due to a concurrent rewrite of \"%s\"",
-					   RelationGetRelationName(heap)),
-				errhint("Reconcile again, in a new transaction."));
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-}
 
 /* Uses the active snapshot, unless the scan is shared and has its own. */
 HeapReader *

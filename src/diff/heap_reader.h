@@ -11,7 +11,6 @@
 
 typedef struct HeapReader HeapReader;
 
-extern void heap_check_not_rewritten(Relation heap);
 extern HeapReader *heap_reader_begin(const DiffSource *source, ParallelTableScanDesc shared);
 extern int heap_reader_page(HeapReader *heap, const DiffReader *reader, Diff *diff, void *state);
 extern void heap_reader_end(HeapReader *heap);

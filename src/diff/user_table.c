@@ -14,11 +14,14 @@
 #include "catalog/pg_inherits.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/plancache.h"
 #include "utils/rls.h"
 
+#include "diff/rewrites.h"
 #include "diff/user_table.h"
 
 typedef struct Receiver
@@ -119,6 +122,7 @@ user_table_heaps(const UserTable *table)
 	if (!may_read_every_row(table))
 		return NIL;
 
+	check_family_not_rewritten(table->source.relid);
 	foreach (cell, find_all_inheritors(table->source.relid, AccessShareLock, NULL))
 	{
 		Relation member = relation_open(lfirst_oid(cell), NoLock);
@@ -166,6 +170,22 @@ select_columns(const UserTable *table)
 	return sql.data;
 }
 
+/* Those behind views too, though not those that a function reads. */
+static void
+check_tables_of(SPIPlanPtr plan)
+{
+	const CachedPlanSource *query = linitial(SPI_plan_get_plan_sources(plan));
+	List *relids;
+	List *other_dependencies;
+	bool has_row_security;
+	ListCell *cell;
+
+	extract_query_dependencies((Node *) query->query_list, &relids, &other_dependencies,
+							   &has_row_security);
+	foreach (cell, relids)
+		check_family_not_rewritten(lfirst_oid(cell));
+}
+
 /* Adds its rows to the diff, as the active snapshot sees them. */
 void
 user_table_query(const UserTable *table, Diff *diff, const DiffReader *reader, void *state)
@@ -179,10 +199,15 @@ user_table_query(const UserTable *table, Diff *diff, const DiffReader *reader, v
 		AllocSetContextCreate(CurrentMemoryContext, "batchrecon row", ALLOCSET_DEFAULT_SIZES)};
 	SPIExecuteOptions options = {.read_only = true, .dest = &receiver.methods};
 	char *sql = select_columns(table);
+	SPIPlanPtr plan;
 
 	receiver.methods.receiveSlot = receive_row;
 	SPI_connect();
-	if (SPI_execute_extended(sql, &options) < 0)
+	plan = SPI_prepare_cursor(sql, 0, NULL, CURSOR_OPT_PARALLEL_OK);
+	if (plan == NULL)
+		elog(ERROR, "could not prepare \"%s\"", sql);
+	check_tables_of(plan);
+	if (SPI_execute_plan_extended(plan, &options) < 0)
 		elog(ERROR, "could not run \"%s\"", sql);
 	SPI_finish();
 	MemoryContextDelete(receiver.scratch);

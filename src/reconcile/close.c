@@ -93,7 +93,8 @@ write_gap(Reconciliation *reconciliation, const Finding *finding, const Sum *gap
 static void
 store_amounts(const Close *close, const Totals *totals, int partner)
 {
-	static OwnerQuery store = {"SELECT batchrecon.store_period($1, $2, $3, $4, $5)",
+	static OwnerQuery store = {"INSERT INTO batchrecon.close_amounts"
+							   " SELECT $1, $2, * FROM batchrecon.next_period($1, $3, $4, $5)",
 							   {TEXTOID, DATEOID, TEXTARRAYOID, BOOLARRAYOID, NUMERICARRAYOID},
 							   .latest = true};
 	ArrayBuildState *currencies = initArrayResult(TEXTOID, CurrentMemoryContext, false);
@@ -122,6 +123,23 @@ store_amounts(const Close *close, const Totals *totals, int partner)
 							   value_of(makeArrayResult(amounts, CurrentMemoryContext))));
 }
 
+/* What reconcile_from leaves out counts in the gap, but is listed as one sum. */
+static void
+list_rest_of_gap(const Close *close, const char *owner)
+{
+	static OwnerQuery insert = {
+		"INSERT INTO batchrecon.close_items (partner, through, kind, currency, gap, owner)"
+		" SELECT $1, $2, 'before_reconcile_from', currency, sum(gap), $3"
+		"   FROM (SELECT partner, through, currency, closing_gap FROM batchrecon.periods UNION ALL"
+		"         SELECT partner, through, currency, -gap FROM batchrecon.close_items)"
+		"        gaps (partner, through, currency, gap)"
+		"  WHERE partner = $1 AND through = $2 GROUP BY currency HAVING sum(gap) <> 0",
+		{TEXTOID, DATEOID, TEXTOID},
+		.latest = true};
+
+	owner_query(&insert, VALUES(close->partner, close->through, string_value(owner)));
+}
+
 /* With the active snapshot: a row that it does not see stays open, for the next close. */
 static void
 close_new_period(Close *close, SqlValue note)
@@ -146,6 +164,7 @@ close_new_period(Close *close, SqlValue note)
 	owner_query(&insert, VALUES(close->partner, close->through, acting_role(),
 								time_value(clock_now()), note));
 	store_amounts(close, reconciliation.totals, partner);
+	list_rest_of_gap(close, reconciliation.scope.terms[partner].owner);
 }
 
 SQL_FUNCTION(batchrecon_close_period)

@@ -9,7 +9,7 @@
 #include "catalog/pg_type.h"
 #include "utils/snapmgr.h"
 
-#include "diff/heap_reader.h"
+#include "diff/rewrites.h"
 #include "reconcile/journal.h"
 
 StaticAssertDecl(ENTRY_PAYMENT < COMPARED_KINDS && ENTRY_REFUND < COMPARED_KINDS &&
@@ -110,8 +110,7 @@ journals_open(void)
 	{
 		journals->relations[table] = table_open_ours(&journal_tables[table], AccessShareLock);
 		journals->slots[table] = table_slot_create(journals->relations[table], NULL);
-		if (is_cleared(table))
-			heap_check_not_rewritten(journals->relations[table]);
+		check_not_rewritten(journals->relations[table]);
 	}
 	return journals;
 }

@@ -5,29 +5,19 @@ RETURNS TABLE (partner text, through date, currency text, opening_gap numeric, o
 COMMENT ON FUNCTION batchrecon.close_period IS
     'Closes a month, or any span, for good. It clears what agrees, so that later runs need not read it.';
 
--- Takes each side's sum of all rows up to the period's last day. The period holds what the earlier ones do not.
-CREATE FUNCTION batchrecon.store_period(partner text, through date, currencies text[], are_ours boolean[], sums numeric[])
-RETURNS void LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
-    WITH stored AS (
-        INSERT INTO batchrecon.close_amounts
-        SELECT $1, $2, currency, sum(gap), sum(ours), sum(theirs)
-          FROM (SELECT currency, 0, CASE WHEN is_ours THEN amount ELSE 0 END, CASE WHEN is_ours THEN 0 ELSE amount END
-                  FROM unnest(currencies, are_ours, sums) seen (currency, is_ours, amount)
-                UNION ALL
-                SELECT currency, ledger_amount - outbox_amount, -outbox_amount, -ledger_amount
-                  FROM batchrecon.close_amounts WHERE partner = $1) parts (currency, gap, ours, theirs)
-         GROUP BY currency
-        RETURNING currency, opening_gap + ledger_amount - outbox_amount AS closing_gap
-    )
-    -- What reconcile_from leaves out counts in the gap, but is listed as one sum.
-    INSERT INTO batchrecon.close_items (partner, through, kind, currency, gap, owner)
-    SELECT $1, $2, 'before_reconcile_from', currency, unlisted, (SELECT owner FROM batchrecon.partners WHERE name = $1)
-      FROM stored,
-           LATERAL (SELECT closing_gap - coalesce(sum(gap), 0) FROM batchrecon.close_items i
-                     WHERE (i.partner, i.through, i.currency) = ($1, $2, stored.currency)) rest (unlisted)
-     WHERE unlisted <> 0
+-- Takes each side's sum of all rows up to a period's last day. The period holds what the earlier ones do not.
+CREATE FUNCTION batchrecon.next_period(partner text, currencies text[], are_ours boolean[], sums numeric[])
+RETURNS TABLE (currency text, opening_gap numeric, outbox_amount numeric, ledger_amount numeric)
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT currency, sum(gap), sum(ours), sum(theirs)
+      FROM (SELECT currency, 0, CASE WHEN is_ours THEN amount ELSE 0 END, CASE WHEN is_ours THEN 0 ELSE amount END
+              FROM unnest(currencies, are_ours, sums) seen (currency, is_ours, amount)
+            UNION ALL
+            SELECT currency, ledger_amount - outbox_amount, -outbox_amount, -ledger_amount
+              FROM batchrecon.close_amounts WHERE partner = $1) parts (currency, gap, ours, theirs)
+     GROUP BY currency
 $$;
-COMMENT ON FUNCTION batchrecon.store_period IS 'Internal: stores the amounts of the period that is being closed.';
+COMMENT ON FUNCTION batchrecon.next_period IS 'Internal: the amounts of the period that is being closed.';
 
 CREATE FUNCTION batchrecon.obstacle_to_clearing() RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$

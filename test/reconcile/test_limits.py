@@ -13,12 +13,15 @@ def incompressible(seed):
     return hashlib.shake_128(seed).hexdigest(512)
 
 
-@pytest.mark.parametrize(
-    "cell", [{"item_id": "x" * 1025}, {"reference": "x" * 1025}, {"currency": "X" * 17}, {"amount": Decimal("1e1000")}]
-)
+@pytest.mark.parametrize("cell", [{"item_id": "x" * 1025}, {"reference": "x" * 1025}, {"amount": Decimal("1e1000")}])
 def test_the_ledger_refuses_a_row_that_is_too_large(books, cell):
     with pytest.raises(psycopg.errors.CheckViolation, match="must be at most"):
         books.book(**{"item_id": "a", "amount": 1, "day": MONDAY} | cell)
+
+
+def test_the_ledger_refuses_a_currency_that_is_too_long(books):
+    with pytest.raises(psycopg.errors.CheckViolation, match="3 to 5 letters"):
+        books.book("a", 1, MONDAY, "X" * 17)
 
 
 def test_a_request_refuses_an_amount_that_is_too_long(books):
@@ -28,6 +31,43 @@ def test_a_request_refuses_an_amount_that_is_too_long(books):
 
 def test_the_largest_rows_reconcile(books):
     books.pay("a", Decimal("9" * 1000))
-    books.book(incompressible(b"id"), Decimal("1e-998"), MONDAY, "X" * 16, reference=incompressible(b"reference"))
+    books.book(incompressible(b"id"), Decimal("1e-998"), MONDAY, "X" * 5, reference=incompressible(b"reference"))
     assert books.run() == {"acme": (2, 0, 0, False)}
     books.check_run_equals_full()
+
+
+def test_a_sum_of_the_widest_amounts_is_exact(db):
+    db.execute("""CREATE TABLE sent (item_id text, amount numeric);
+                  CREATE TABLE booked AS SELECT 'k' AS item_id, unnest('{1e131000, 1e-16000, 1}'::numeric[]) amount""")
+    exact = "SELECT ledger_amount = (SELECT sum(amount) FROM booked) FROM batchrecon.reconcile_tables('sent', 'booked')"
+    assert db.execute(exact).fetchall() == [(True,)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sums_equal_those_of_sql_in_value_and_in_decimals(db, seed):
+    db.execute(f"""
+        SELECT setseed({seed} / 10.0);
+        CREATE TABLE sent (item_id int, amount numeric);
+        CREATE TABLE booked AS
+        SELECT i % 50 AS item_id,
+               round(((random() - 0.3) * 10 ^ (random() * (i % 50) / 2))::numeric, (random() * (i % 13))::int) AS amount
+          FROM generate_series(1, 5000) i
+         UNION ALL SELECT 50, 9999999999999999.99999999 FROM generate_series(1, 2000)""")
+    ours = "SELECT item_id::int, ledger_amount::text FROM batchrecon.reconcile_tables('sent', 'booked') ORDER BY 1"
+    theirs = "SELECT item_id, sum(amount)::text FROM booked GROUP BY 1 ORDER BY 1"
+    assert db.execute(ours).fetchall() == db.execute(theirs).fetchall()
+
+
+def test_many_calls_in_one_statement_keep_no_memory(books):
+    books.pay("a", 1)
+    used = """SELECT (SELECT count(*) FROM reconcile(since => date '2000-01-01' + i)),
+                     CASE WHEN i IN (100, 600) THEN (SELECT sum(used_bytes) + i * 0 FROM pg_backend_memory_contexts) END
+                FROM generate_series(1, 600) i"""
+    early, late = (memory for _, memory in books.rows(used) if memory)
+    assert late - early < 500 * 200
+
+
+def test_a_movements_day_follows_summer_time_in_a_zone_that_is_also_an_abbreviation(db):
+    db.execute("""SELECT batchrecon.set_partner('acme', owner => 'mina', timezone => 'CET');
+                  SELECT batchrecon.adopt_payments('acme', '{a}', '{a}', '{1}', '{EUR}', '{2025-07-01 22:30Z}')""")
+    assert db.execute("SELECT day::text FROM batchrecon.movements").fetchall() == [("2025-07-02",)]

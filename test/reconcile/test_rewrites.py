@@ -1,0 +1,41 @@
+"""A table that was reloaded after the snapshot would look empty, so reconciling it raises 40001."""
+
+import psycopg
+import pytest
+
+SETUP = """
+    CREATE TABLE sent AS SELECT 'a' AS item_id, 1 AS amount;
+    CREATE TABLE booked (item_id text, amount int) PARTITION BY LIST (item_id);
+    CREATE TABLE booked_a PARTITION OF booked FOR VALUES IN ('a');
+    INSERT INTO booked VALUES ('a', 2);
+    CREATE VIEW sent_view AS TABLE sent;
+    CREATE VIEW booked_view AS SELECT * FROM (TABLE booked) nested"""
+CHANGES = {
+    "truncated": "TRUNCATE sent, booked; INSERT INTO sent VALUES ('a', 1); INSERT INTO booked VALUES ('a', 2)",
+    "made anew": """DROP TABLE booked_a; CREATE TABLE booked_a PARTITION OF booked FOR VALUES IN ('a');
+                    INSERT INTO booked VALUES ('a', 2)""",
+    "dropped": "DROP TABLE booked_a",
+}
+
+
+@pytest.mark.parametrize("suffix", ["", "_view"])
+@pytest.mark.parametrize("change", CHANGES)
+def test_reconcile_tables(cluster, database, db, suffix, change):
+    query = f"SELECT kind FROM batchrecon.reconcile_tables('sent{suffix}', 'booked{suffix}')"
+    db.execute(SETUP)
+    assert db.execute(query).fetchall() == [("amount_mismatch",)]
+
+    with cluster.connect(database) as early:
+        early.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        db.execute(CHANGES[change])
+        with pytest.raises(psycopg.errors.SerializationFailure):
+            early.execute(query)
+
+
+def test_reconcile(cluster, database, db):
+    db.execute("SELECT batchrecon.set_partner('acme', owner => 'mina')")
+    with cluster.connect(database) as early:
+        early.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        db.execute("TRUNCATE batchrecon.ledger_entries")
+        with pytest.raises(psycopg.errors.SerializationFailure):
+            early.execute("SELECT * FROM batchrecon.reconcile()")
