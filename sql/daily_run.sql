@@ -52,12 +52,12 @@ SELECT assign('acme', 'c', '');
 SELECT assign('nobody', 'c', 'joon');
 
 -- The ledger proves a payment by one equal row and no return, if it is surely that payment's.
-TRUNCATE payment_requests, ledger_entries;
+TRUNCATE payment_requests, earlier_sends, messages, open_movements, ledger_entries;
 SELECT pay('proved', 1, 'unknown'), pay('awaited', 1, 'submitted', 'ref'), pay('other_sum', 1, 'unknown'),
        pay('twice', 1, 'unknown'), pay('came_back', 1, 'unknown'), pay('refused', 1, 'fix'),
        pay('this', 1, 'submitted', 'batch'), pay('or_this', 1, 'submitted', 'batch');
-SELECT import('proved,1,USD,2026-03-01') AS proof \gset
-INSERT INTO ledger_entries SELECT 'acme', *, 'USD', '2026-03-01' FROM (VALUES
+SELECT import('proved,1,USD,2026-03-04') AS proof \gset
+INSERT INTO ledger_entries SELECT 'acme', *, 'USD', '2026-03-04' FROM (VALUES
     (NULL, 'ref', 'payment', 1), ('other_sum', NULL, 'payment', 2), ('twice', NULL, 'payment', 1), ('twice', NULL, 'payment', 1),
     ('came_back', NULL, 'payment', 1), ('came_back', NULL, 'return', -1), ('refused', NULL, 'payment', 1),
     (NULL, 'batch', 'payment', 1)) v;

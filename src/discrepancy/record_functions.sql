@@ -22,6 +22,10 @@ RETURNS SETOF batchrecon.runs LANGUAGE sql VOLATILE
 SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
     WITH findings AS (
         SELECT *, NULL AS detail FROM batchrecon.run_findings()
+        UNION ALL
+        SELECT partner, NULL, kind, currency, NULL, outbox_amount, NULL, ledger_amount, NULL, NULL, partner_reference,
+               booked_on, NULL, NULL, detail
+          FROM batchrecon.statement_findings WHERE (partner IN (SELECT unnest(partners))) IS TRUE
     ), found AS (
         -- Findings that are alike in everything are told apart by a number.
         SELECT f.*, named.identity || row_number() OVER (PARTITION BY partner, named.identity

@@ -18,23 +18,6 @@ CREATE INDEX runs_by_id ON batchrecon.runs (run_id);
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.runs', '');
 COMMENT ON TABLE batchrecon.runs IS 'Each run''s result for each partner. Read it through reconciliation_runs.';
 
-CREATE UNLOGGED TABLE batchrecon.last_findings (
-    partner           text COLLATE "C" NOT NULL,
-    item_id           text COLLATE "C",
-    kind              text COLLATE "C" NOT NULL,
-    currency          text COLLATE "C",
-    outbox_count      bigint,
-    outbox_amount     numeric,
-    ledger_count      bigint,
-    ledger_amount     numeric,
-    status            text COLLATE "C",
-    entry_kind        text COLLATE "C",
-    partner_reference text COLLATE "C",
-    booked_on         date,
-    due_on            date
-);
-COMMENT ON TABLE batchrecon.last_findings IS 'Rebuildable: reconcile() as of each partner''s last run.';
-
 CREATE TYPE batchrecon.finding AS (
     partner           text COLLATE "C",
     item_id           text COLLATE "C",

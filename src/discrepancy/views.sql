@@ -2,7 +2,8 @@ CREATE VIEW batchrecon.reconciliation_runs AS
 SELECT run_id, partner, r.ran_at, r.opened, r.carried, r.closed, r.ok, r.ledger_reaches,
        t.currency, t.outbox_count, t.outbox_amount, t.ledger_count, t.ledger_amount, t.balanced, t.differences,
        t.in_transit_count, t.in_transit_amount, t.failed_count, t.failed_amount,
-       t.waiting_count, t.waiting_amount, t.other_count, t.other_amount
+       t.waiting_count, t.waiting_amount, t.other_count, t.other_amount, t.fee_amount, t.payout_amount,
+       r.contradictions
   FROM batchrecon.runs r
   LEFT JOIN batchrecon.run_totals t USING (run_id, partner);
 COMMENT ON VIEW batchrecon.reconciliation_runs IS 'Each run''s result and totals, by partner and currency.';

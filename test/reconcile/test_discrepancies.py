@@ -53,6 +53,103 @@ def test_a_ledger_that_stays_overdue_names_the_day_now_awaited(books):
     assert books.rows("SELECT kind, due_on FROM discrepancies") == [("ledger_overdue", tuesday)]
 
 
+def refusal(books, query, *parameters):
+    with pytest.raises(psycopg.DatabaseError) as raised:
+        books.rows(query, *parameters)
+    assert raised.value.sqlstate != "RC002" or raised.value.diag.message_hint
+    return raised.value
+
+
+def test_signing_off_a_cent_leaves_the_chargeback_open(books):
+    books.pay("a", 100)
+    books.book("a", "100.01", MONDAY)
+    books.book("a", -100, MONDAY, kind="return")
+    books.run()
+    (cent,), (chargeback,) = books.rows("SELECT discrepancy_id FROM discrepancies ORDER BY entry_kind")
+
+    error = refusal(books, "SELECT sign_off('acme', 'a', 'rounding')")
+    assert error.sqlstate == "RC002"
+    assert f"{cent} (amount_mismatch of the payment), {chargeback} (status_mismatch of the return)" in str(error)
+    assert refusal(books, "SELECT sign_off('acme', 'b', 'rounding', %s)", cent).sqlstate == "RC002"
+    assert books.value("SELECT sign_off('acme', 'a', 'rounding', %s)", cent) == cent
+    assert books.run() == {"acme": (0, 1, 1, False)}
+    assert books.value("SELECT sign_off('acme', 'a', 'lost')") == chargeback
+
+
+@pytest.mark.parametrize("runs_between", [0, 2])
+def test_reopening_undoes_a_sign_off(books, runs_between):
+    books.book("stranger", 1, MONDAY)
+    books.run()
+    before = books.rows("SELECT * FROM discrepancies")
+    number = books.value("SELECT sign_off('acme', 'stranger', 'known')")
+    for _ in range(runs_between):
+        assert books.run()["acme"][-1]
+
+    books.rows("SELECT reopen(%s, 'not known after all')", number)
+    assert books.rows("SELECT * FROM discrepancies") == before
+    assert books.run() == {"acme": (0, 1, 0, False)}
+    assert books.rows("SELECT action, item_id, discrepancy_id FROM actions") == [
+        (action, "stranger", number) for action in ("sign_off", "reopen")
+    ]
+
+    assert "already open" in str(refusal(books, "SELECT reopen(%s, 'twice')", number))
+    assert refusal(books, "SELECT reopen(99, 'which?')").sqlstate == "P0002"
+    books.db.execute("SELECT sign_off('acme', 'stranger', 'known'); DELETE FROM ledger_entries")
+    books.run()
+    assert "has ended" in str(refusal(books, "SELECT reopen(%s, 'too late')", number))
+
+
+def test_an_items_age_outlives_a_change_of_kind(books):
+    def on_day(day, change):
+        books.at(MONDAY + dt.timedelta(days=day))
+        books.db.execute(change)
+        books.run()
+        return [(kind, age.days) for kind, age in books.rows("SELECT kind, age FROM work_items")]
+
+    books.pay("a", 10)
+    books.book(None, -1, MONDAY, kind="other")
+    row = f"INSERT INTO ledger_entries VALUES ('acme', 'a', NULL, 'payment', 11, 'USD', '{MONDAY}')"
+    assert on_day(1, "") == [("missing_in_ledger", 0)]
+    assert on_day(4, row) == [("amount_mismatch", 3)]
+    assert on_day(6, row) == [("duplicate_in_ledger", 5)]
+    assert on_day(7, "UPDATE ledger_entries SET amount = 5 WHERE item_id = 'a'") == []
+    assert on_day(9, row) == [("duplicate_in_ledger", 0)]
+
+
+def test_discrepancies_keep_the_identities_that_were_stored(books):
+    """As release 0.1.0 wrote them. Any other text would end every sign-off at an update."""
+    books.pay("a", 10)
+    books.book("a", 11, MONDAY)
+    for _ in range(2):
+        books.book(None, "5.50", MONDAY, reference="ref")
+    books.at(MONDAY + dt.timedelta(days=1))
+    books.pay("b", 10)
+    books.at(MONDAY + dt.timedelta(days=7))
+    books.run()
+
+    assert books.rows("SELECT identity FROM differences ORDER BY 1") == [
+        ('["amount_mismatch", "payment", "USD", "a"]1',),
+        ('["ledger_overdue", null, null, null]1',),
+        ('["missing_in_outbox", "payment", "USD", "ref", 5.5, "2026-03-02"]1',),
+        ('["missing_in_outbox", "payment", "USD", "ref", 5.5, "2026-03-02"]2',),
+    ]
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["assign('acme', 'a', 'joon')", "sign_off('acme', 'a', 'x')", "reopen(2, 'x')", "erase_payments('{a}', 'x')"],
+)
+def test_what_people_do_waits_for_the_disk(books, call):
+    books.pay("a", 1)
+    books.book("b", 1, MONDAY)
+    books.run()
+    books.db.execute("SELECT sign_off('acme', 'b', 'x'); SET synchronous_commit = off")
+    with books.db.transaction():
+        books.rows(f"SELECT {call}")
+        written = books.value("SELECT pg_current_wal_insert_lsn()")
+    assert books.value("SELECT pg_current_wal_flush_lsn() > %s::pg_lsn", written)
+
+
 def start_until_blocked(pool, books, other, query):
     pid = other.db.info.backend_pid
     future = pool.submit(other.rows, query)

@@ -8,7 +8,7 @@ setup
     SELECT count(*) FROM batchrecon.request_payment('unsure', 'acme', 'o', 1, 'USD', claim => true) p,
                          batchrecon.record_result(p.batch_id, NULL, 'unknown');
     INSERT INTO batchrecon.ledger_entries (partner, item_id, amount, currency, booked_on)
-    VALUES ('acme', 'stranger', 1, 'USD', '2026-01-01'), ('acme', 'unsure', 1, 'USD', '2026-01-01');
+    VALUES ('acme', 'stranger', 1, 'USD', '2026-01-01'), ('acme', 'unsure', 1, 'USD', current_date);
 }
 
 teardown { SET client_min_messages = warning; DROP SCHEMA batchrecon CASCADE; }
