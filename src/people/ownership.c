@@ -227,9 +227,10 @@ raise_not_signed_off(SqlValue discrepancy_id)
 	if (value_is_true(rows.values[0]))
 		ereport(ERROR, errcode(ERRCODE_WRONG_STATE), errmsg("%s is already open", name),
 				errhint("Only a discrepancy that is signed off can be reopened."));
-	ereport(ERROR, errcode(ERRCODE_WRONG_STATE), errmsg("%s has ended", name),
-			errdetail("A run found that the difference was gone, or had changed."),
-			errhint("A difference that has changed is a new discrepancy. Look for it in work_items."));
+	ereport(
+		ERROR, errcode(ERRCODE_WRONG_STATE), errmsg("%s has ended", name),
+		errdetail("A run found that the difference was gone, or had changed."),
+		errhint("A difference that has changed is a new discrepancy. Look for it in work_items."));
 }
 
 static void
