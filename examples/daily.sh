@@ -2,6 +2,7 @@
 # daily.sh PARTNER REPORT.html [LEDGER_FILE...]
 #
 # Imports the files, reconciles, and writes the report with a CSV of the leftovers beside it.
+# Then closes each month that is over, once its ledger has come.
 # It needs only psql, which finds the database through PGHOST and the like, and the level "operator".
 # Exits 0 if all is well, 1 if someone must act, and 2 if the job itself failed.
 #
@@ -35,6 +36,14 @@ done
 run=$(sql <<<"SELECT run_id FROM batchrecon.run_reconciliation(:'partner')")
 sql --set run="$run" <<<"SELECT batchrecon.reconciliation_report(:run)" >"$report"
 sql <<<"SELECT batchrecon.leftovers_csv(:'partner')" >"${report%.html}.csv"
+
+# A closed month never changes, so none is closed while a file is missing from it.
+if ((status == 0)); then
+    sql >/dev/null <<'SQL'
+SELECT format('SELECT FROM batchrecon.close_period(%L, %L, %L)', partner, through, 'daily job')
+  FROM batchrecon.months_to_close WHERE partner = :'partner' ORDER BY through \gexec
+SQL
+fi
 
 waiting=$(sql <<<"SELECT work_items FROM batchrecon.health WHERE partner = :'partner'")
 if ((waiting > 0)); then
