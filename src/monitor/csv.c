@@ -1,19 +1,48 @@
 /*
  * csv.c
  *	  The leftovers, for a spreadsheet.
+ *
+ * Rows are streamed, and go straight into the result, so the call needs
+ * little more memory than its text does.
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
 #include "utils/snapmgr.h"
 
-#include "common/owner.h"
-#include "reconcile/run.h"
+#include "discrepancy/record.h"
 #include "partner/partner.h"
 
-#define HEADER \
-	"partner,item_id,discrepancy_id,kind,reason,batch_id,amount,currency,since,due,note,next_step,owner"
-#define AMOUNT_COLUMN 6
+/* Leaves room below the largest value that PostgreSQL can send. */
+#define MAX_CSV_BYTES (1000 * 1000 * 1000)
+
+/* Those of leftover_rows(), which gives them all as text. */
+static const struct
+{
+	const char *name;
+	bool is_number; /* goes bare, so that a spreadsheet can add it */
+} columns[] = {
+	{"partner"},
+	{"item_id"},
+	{"discrepancy_id"},
+	{"kind"},
+	{"reason"},
+	{"batch_id"},
+	{"amount", true},
+	{"currency"},
+	{"since"},
+	{"due"},
+	{"note"},
+	{"next_step"},
+	{"owner"},
+	{"outbox_amount", true},
+	{"ledger_amount", true},
+	{"fee", true},
+	{"age_days", true},
+	{"partner_reference"},
+	{"payout_id"},
+	{"signed_off_by"},
+	{"signed_off_at"},
+};
 
 /*
  * An apostrophe keeps a spreadsheet from running the text.  It also follows
@@ -37,41 +66,49 @@ append_text(StringInfo csv, const char *text)
 	appendStringInfoChar(csv, '"');
 }
 
+static void
+append_row(void *csv_pointer, const SqlValue *row)
+{
+	StringInfo csv = csv_pointer;
+
+	for (int i = 0; i < (int) lengthof(columns); i++)
+	{
+		char *cell = value_string(row[i]);
+
+		appendStringInfoChar(csv, i == 0 ? '\n' : ',');
+		if (cell == NULL)
+			continue;
+		if (columns[i].is_number)
+			appendStringInfoString(csv, cell);
+		else
+			append_text(csv, cell);
+		pfree(cell);
+	}
+	if (csv->len > MAX_CSV_BYTES)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("the leftovers make more than 1 GB of CSV"),
+				errhint("Ask for one partner at a time, or COPY from work_items."));
+}
+
 SQL_FUNCTION(batchrecon_leftovers_csv)
 {
 	static OwnerQuery leftovers = {
-		"SELECT partner, item_id, discrepancy_id::text, kind, reason, batch_id::text, amount::text,"
-		" currency, to_char(since AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS\"Z\"'),"
-		" to_char(due AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS\"Z\"'), note, next_step, owner"
-		" FROM batchrecon.work_items w WHERE $1 IS NULL OR partner = $1"
-		" ORDER BY partner, since, item_id, w.discrepancy_id",
-		{TEXTOID},
-		.stable = true};
+		"SELECT * FROM batchrecon.leftover_rows($1)", {TEXTOID}, .stable = true};
 	StringInfoData csv;
-	Rows rows;
 
 	if (!PG_ARGISNULL(0))
 		partner_get(value_string(ARG(0)));
+
+	/* The buffer becomes the result, so it starts with room for a length. */
+	initStringInfo(&csv);
+	appendStringInfoSpaces(&csv, VARHDRSZ);
+	for (int i = 0; i < (int) lengthof(columns); i++)
+		appendStringInfo(&csv, "%s%s", i > 0 ? "," : "", columns[i].name);
+
 	push_fresh_snapshot();
-	rows = owner_query(&leftovers, VALUES(ARG(0)));
+	owner_query_each(&leftovers, VALUES(ARG(0)), append_row, &csv);
 	PopActiveSnapshot();
 
-	initStringInfo(&csv);
-	appendStringInfoString(&csv, HEADER);
-	for (uint64 i = 0; i < rows.count; i++)
-		for (int column = 0; column < rows.width; column++)
-		{
-			char *cell = value_string(row_at(rows, i)[column]);
-
-			CHECK_FOR_INTERRUPTS();
-			appendStringInfoChar(&csv, column == 0 ? '\n' : ',');
-			if (cell == NULL)
-				continue;
-			if (column == AMOUNT_COLUMN)
-				appendStringInfoString(&csv, cell);
-			else
-				append_text(&csv, cell);
-			pfree(cell);
-		}
-	PG_RETURN_TEXT_P(cstring_to_text_with_len(csv.data, csv.len));
+	SET_VARSIZE(csv.data, csv.len);
+	PG_RETURN_TEXT_P(csv.data);
 }

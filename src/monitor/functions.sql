@@ -1,11 +1,3 @@
-CREATE FUNCTION batchrecon.reconciliation_report(run_id bigint DEFAULT NULL) RETURNS text
-    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_reconciliation_report';
-COMMENT ON FUNCTION batchrecon.reconciliation_report IS 'One self-contained HTML page on a run, by default the last.';
-
-CREATE FUNCTION batchrecon.leftovers_csv(partner text DEFAULT NULL) RETURNS text
-    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_leftovers_csv';
-COMMENT ON FUNCTION batchrecon.leftovers_csv IS 'work_items as CSV in which no cell can become a formula.';
-
 CREATE FUNCTION batchrecon.purge_history(
     older_than interval, OUT payloads bigint, OUT responses bigint, OUT retries bigint)
 LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -15,6 +7,8 @@ BEGIN
     IF older_than IS NULL OR older_than < '0' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'older_than must be an interval that is not negative';
     END IF;
+
+    PERFORM batchrecon.guard_write();
 
     -- Before any payment, as sign_off() takes them.
     LOCK batchrecon.runs IN SHARE ROW EXCLUSIVE MODE;

@@ -1,1 +1,0 @@
-#include "discrepancy/record.h"
