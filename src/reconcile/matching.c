@@ -36,6 +36,7 @@ place_with_item(Matching *matching, JournalRow *row, uint32 item, Span item_id)
 	/* A payment row under a refund's key is a finding, and does not book the refund. */
 	if (row->kind != ENTRY_PAYMENT || !state->is_refund)
 		state->booked_legs |= 1 << leg_of_kind(row->kind);
+	state->has_row_by_other_name |= row->item != item;
 	row->item = item;
 	row->item_id = item_id;
 	record_list_add(matching->placed, row);

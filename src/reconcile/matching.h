@@ -40,6 +40,7 @@ typedef struct ItemState
 {
 	uint8 status;
 	uint8 booked_legs : 2; /* one bit for each Leg that some row has gone to */
+	uint8 has_row_by_other_name : 1;
 	uint8 is_refund : 1;
 	uint8 is_proved : 1; /* only the ledger ever said that it was paid */
 } ItemState;

@@ -22,10 +22,6 @@
 #include "diff/progress.h"
 #include "reconcile/move.h"
 
-#if PG_VERSION_NUM < 170000 && !defined(index_insert_cleanup)
-#define index_insert_cleanup(index, info) ((void) 0)
-#endif
-
 #define BUFFERED_ROWS 500
 #define CLEARED_THROUGH "cleared_through"
 

@@ -33,7 +33,7 @@ def live(db, first_day, days, size):
                batchrecon.adopt_payments('acme', k, o, a, c, t, r);
         SELECT batchrecon.import_ledger('acme', convert_to(
                E'item_id,partner_reference,amount,currency,booked_on\\n' ||
-               string_agg(concat_ws(',', {KEY}, {REFERENCE}, {AMOUNT}, {CURRENCY}, {its_day}), E'\\n') || E'\\n', 'UTF8'))
+               string_agg(concat_ws(',', {KEY}, {REFERENCE}, {AMOUNT}, {CURRENCY}, {its_day}) || E'\\n', ''), 'UTF8'))
           FROM {numbers} WHERE i % 10000 <> 0""")
 
 
@@ -76,9 +76,10 @@ def after_closes(cluster, size):
 
         late = "SELECT count(*) FROM batchrecon.reconcile() WHERE kind = 'duplicate_in_ledger'"
         for db in (long, short):
-            db.execute("""INSERT INTO batchrecon.ledger_entries (partner, partner_reference, amount, currency, booked_on)
-                          SELECT partner, partner_reference, amount, currency, booked_on
-                            FROM batchrecon.cleared_entries WHERE import_id IS NOT NULL LIMIT 1""")
+            db.execute("""
+                INSERT INTO batchrecon.ledger_entries (partner, partner_reference, amount, currency, booked_on)
+                SELECT partner, partner_reference, amount, currency, booked_on
+                  FROM batchrecon.cleared_entries WHERE import_id IS NOT NULL LIMIT 1""")
             assert db.execute(late).fetchall() == [(1,)]
         for label, query in (
             ("reconcile() with a late row for a closed month", late),

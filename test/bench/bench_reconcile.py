@@ -40,7 +40,8 @@ def narrow_tables(db, our_key, their_key):
         DROP TABLE IF EXISTS sent, booked;
         CREATE UNLOGGED TABLE sent AS
         SELECT {our_key} AS item_id, amount, currency FROM batchrecon.open_movements;
-        CREATE UNLOGGED TABLE booked AS SELECT {their_key} AS item_id, amount, currency FROM batchrecon.ledger_entries""")
+        CREATE UNLOGGED TABLE booked AS
+        SELECT {their_key} AS item_id, amount, currency FROM batchrecon.ledger_entries""")
     db.execute("VACUUM ANALYZE sent, booked, batchrecon.open_movements, batchrecon.ledger_entries")
 
 
@@ -66,7 +67,8 @@ def half_and_half(db, rows):
 
 def by_batch(db):
     """One entry for each batch and currency. One in a hundred is a cent too high."""
-    entries = """SELECT batch_id::text AS item_id, currency, sum(amount) + (hashtext(batch_id::text) % 100 = 0)::int * 0.01 AS amount
+    entries = """SELECT batch_id::text AS item_id, currency,
+                        sum(amount) + (hashtext(batch_id::text) % 100 = 0)::int * 0.01 AS amount
                    FROM batchrecon.open_movements GROUP BY batch_id, currency"""
     peer = """SELECT item_id
                 FROM (SELECT item_id, currency, sum(amount) AS amount FROM {sent} GROUP BY 1, 2) o

@@ -95,6 +95,8 @@ is_chosen(const Grouping *grouping, const JournalRow *candidate, int choice)
 		return true;
 	if (candidate->standing == STANDING_UNPAID)
 		return (choice & CHOOSE_CREDITED_BACK) && candidate->credited_back &&
+			   (candidate->was_refused ||
+				!matching->states[candidate->item].has_row_by_other_name) &&
 			   group_of_leg(matching, candidate->item, LEG_RETURN) == NO_GROUP;
 	if (leg_is_booked(matching, candidate->item, leg_of_kind(candidate->kind)) ||
 		((choice & BUT_NOT_SENT_AGAIN) && candidate->sent_again))

@@ -219,7 +219,7 @@ read_bank_row(Matching *matching, JournalRow *row)
 		if (!values[LEDGER_NET_CURRENCY].isnull)
 			row->currency = span_of_value(values[LEDGER_NET_CURRENCY]);
 	}
-	return values;
+	return row->kind != ENTRY_OTHER || amount_is_positive(row->amount) ? values : NULL;
 }
 
 /* In the totals and in a period, such a row then counts as one of the kind other. */
