@@ -32,7 +32,7 @@ short,,19,EUR,TODAY
 ,ref-nobody,3,EUR,TODAY
 twice,,4,EUR,TODAY
 twice,,4,EUR,TODAY
-', 'TODAY', to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD')), through => current_date + 7);
+', 'TODAY', to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD'))::bytea, through => current_date + 7);
 SELECT run_reconciliation();
 SELECT sign_off('bank', 'short', 'a bank charge'), assign('bank', 'unbooked', 'mina');
 

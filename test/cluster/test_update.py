@@ -43,6 +43,11 @@ def rows(cluster, database, like=None):
     return found
 
 
+def next_run(db):
+    db.execute(NOW)
+    return sorted(db.execute("SELECT partner, opened, carried, closed FROM batchrecon.run_reconciliation()"))
+
+
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
     """A server on which 0.1.0 filled the database "old", and which was then given this tree's files."""
@@ -55,13 +60,15 @@ def old(tmp_path_factory):
         dump = tmp_path_factory.mktemp("old") / "dump"
         run(cluster, "old", "pg_dump", "--format=custom", "-f", dump)
         before = rows(cluster, "old")
+        with cluster.connect("old") as db, db.transaction(force_rollback=True):
+            run_result = next_run(db)
 
         cluster.create_database("unused")
         installation.install_this_tree()
         cluster.create_database("fresh")
         with cluster.connect("fresh") as db:
             grant_levels(db)
-        yield SimpleNamespace(cluster=cluster, dump=dump, rows=before)
+        yield SimpleNamespace(cluster=cluster, dump=dump, rows=before, next_run=run_result)
 
 
 @pytest.fixture
@@ -115,8 +122,7 @@ def test_every_row_and_finding_is_the_same_and_work_goes_on(old, updated):
         assert [row for row in found if "'resume_sending'" not in row] == old.rows[name][1], (name, columns)
 
     with old.cluster.connect(updated) as db:
-        db.execute(NOW)
-        assert set(db.execute("SELECT opened, closed FROM batchrecon.run_reconciliation()")) == {(0, 0)}
+        assert next_run(db) == old.next_run
         db.execute("REFRESH MATERIALIZED VIEW our_kept_findings")
         assert value(db, "SELECT count(*) FROM our_kept_findings") == len(old.rows["reconcile()"][1])
         assert value(db, "SELECT our_webhook('resent')") == "accepted"
@@ -156,7 +162,8 @@ def test_a_restored_dump_is_refused_until_it_is_converted(old, copy):
             with pytest.raises(psycopg.Error, match="(?s)0.1.0.*hold_after_recovery.*resume_sending") as raised:
                 db.execute(statement)
             assert raised.value.sqlstate == "RC002"
-        assert "0.1.0" in value(db, "SELECT recovery_hold FROM batchrecon.health")
+        with old.cluster.connect(copy, "test_reader") as reader:
+            assert "0.1.0" in value(reader, "SELECT recovery_hold, * FROM batchrecon.health")
 
         assert value(db, "SELECT batchrecon.hold_after_recovery()") > 0
         assert value(db, "SELECT status FROM batchrecon.outbox WHERE idempotency_key = 'waiting'") == "unknown"

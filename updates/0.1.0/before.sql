@@ -83,7 +83,16 @@ ALTER TABLE batchrecon.ledger_overlaps
     ADD fingerprint uuid;
 UPDATE batchrecon.ledger_overlaps SET fingerprint = old_fingerprint;
 ALTER TABLE batchrecon.ledger_overlaps DROP old_fingerprint;
-ALTER TABLE batchrecon.ledger_overlaps ALTER fingerprint SET NOT NULL;
+
+ALTER TABLE batchrecon.ledger_imports
+    ADD has_provisional_entries boolean NOT NULL DEFAULT false,
+    ADD mismatch_account text COLLATE "C",
+    ADD mismatch_currency text COLLATE "C",
+    ADD mismatch_stated numeric,
+    ADD mismatch_found numeric;
+
+ALTER TYPE batchrecon.total ADD ATTRIBUTE fee_amount numeric, ADD ATTRIBUTE payout_amount numeric;
+ALTER TABLE batchrecon.run_totals ADD fee_amount numeric, ADD payout_amount numeric;
 
 ALTER TABLE batchrecon.runs ADD contradictions bigint NOT NULL DEFAULT 0;
 
@@ -126,5 +135,7 @@ CALL batchrecon.extend('batchrecon.record_inquiry'::regproc, 'amount numeric = N
 CALL batchrecon.extend('batchrecon.resolve_payment'::regproc, 'amount numeric = NULL');
 CALL batchrecon.extend('batchrecon.record_webhook'::regproc, 'amount numeric = NULL, partner text = NULL');
 CALL batchrecon.extend('batchrecon.sign_off'::regproc, result => 'bigint');
+CALL batchrecon.extend('batchrecon.reconcile'::regproc,
+                       result => replace(pg_get_function_result('batchrecon.reconcile'::regproc), ')', ', entry_ids bigint[])'));
 DROP PROCEDURE batchrecon.extend;
 
