@@ -59,9 +59,10 @@ def blocks_of(text):
     return blocks
 
 
-def run(page, environment):
-    """Returns the page's blocks, each with what it printed."""
-    blocks = blocks_of((ROOT / page).read_text())
+def run(page, environment, stop_at=None):
+    """Returns the page's blocks, each with what it printed. stop_at is a heading."""
+    text = (ROOT / page).read_text()
+    blocks = blocks_of(text[: text.index(stop_at)] if stop_at else text)
     script = "".join(
         f"\\set ON_ERROR_STOP {int(not block.may_fail())}\n{block.sql}\n\\echo '{END_OF_BLOCK}'\n" for block in blocks
     )
