@@ -7,7 +7,19 @@ FINDING = "partner, item_id, kind, currency, outbox_count, outbox_amount, ledger
 TOTAL = """partner, currency, outbox_count, outbox_amount, ledger_count, ledger_amount, balanced, differences,
     in_transit_count, in_transit_amount, failed_count, failed_amount, waiting_count, waiting_amount,
     other_count, other_amount"""
+RUN_ONLY = ("ledger_overdue", "payout_mismatch", "payout_missing", "statement_gap", "statement_mismatch")
+PERIOD = "currency, opening_gap, outbox_amount, ledger_amount, closing_gap"
+HEADER = ("item_id", "partner_reference", "kind", "amount", "currency", "booked_on")
+
+# Alone; with workers for even the smallest table; and with workers and the least memory.
+WORKERS = "min_parallel_table_scan_size = 0; SET max_parallel_workers_per_gather = 2"
+SETTINGS = ("max_parallel_workers_per_gather = 0", WORKERS, f"{WORKERS}; SET batchrecon.diff_memory = '32MB'")
+
 MONDAY = dt.date(2026, 3, 2)
+END_OF_MARCH = dt.date(2026, 3, 31)
+APRIL = dt.date(2026, 4, 1)
+END_OF_APRIL = dt.date(2026, 4, 30)
+MAY = dt.date(2026, 5, 1)
 
 
 class Books:
@@ -50,9 +62,8 @@ class Books:
             (partner, item_id, reference, kind, amount, currency, day),
         )
 
-    def import_rows(self, rows, through=None, partner="acme"):
-        """Each row is (item_id, reference, kind, amount, currency, day)."""
-        lines = ["item_id,partner_reference,kind,amount,currency,booked_on"]
+    def import_rows(self, rows, through=None, partner="acme", header=HEADER):
+        lines = [",".join(header)]
         lines += [",".join("" if cell is None else str(cell) for cell in row) for row in rows]
         query = """SELECT import_id FROM import_ledger(%s, %s, through => %s,
                                                        format => '{"overlap": "keep", "decimal_mark": "."}')"""
@@ -65,20 +76,48 @@ class Books:
             for row in self.rows("SELECT partner, opened, carried, closed, ok FROM run_reconciliation(%s)", partner)
         }
 
+    def close(self, through, partner="acme"):
+        """(currency, opening_gap, outbox_amount, ledger_amount, closing_gap) for each currency."""
+        return self.rows(f"SELECT {PERIOD} FROM close_period(%s, %s) ORDER BY 1", partner, through)
+
+    def fill(self, count, day, prefix="p", partner="acme"):
+        """Adopts and books so many payments of 10, each with a reference of its own."""
+        self.rows(
+            """SELECT count(*) FROM (SELECT array_agg(%s || i) AS keys, count(*)::int AS n
+                                       FROM generate_series(1, %s) i) made,
+                      adopt_payments(%s, keys, keys, array_fill(10.0, ARRAY[n]), array_fill('USD'::text, ARRAY[n]),
+                                     array_fill(%s::timestamptz + '12h', ARRAY[n]), partner_reference => keys)""",
+            *(prefix, count, partner, day),
+        )
+        self.db.execute(
+            """INSERT INTO ledger_entries (partner, item_id, partner_reference, amount, currency, booked_on)
+               SELECT %s, %s || i, %s || i, 10, 'USD', %s FROM generate_series(1, %s) i""",
+            (partner, prefix, prefix, day, count),
+        )
+
+    def findings(self):
+        return self.rows("SELECT item_id, kind FROM reconcile() ORDER BY 1, 2")
+
     def open_discrepancies(self):
         return self.rows("SELECT item_id, kind FROM discrepancies WHERE closed_at IS NULL ORDER BY 1, 2")
 
     def check_rows_add_up(self, arguments=""):
-        rows = f"""SELECT partner, currency, sum(ledger_count - outbox_count), sum(ledger_amount - outbox_amount), false
+        """The findings about items and groups make up the difference between the totals."""
+        rows = f"""SELECT partner, currency, sum(ledger_count - outbox_count), sum(ledger_amount - outbox_amount)
                    FROM reconcile({arguments}) GROUP BY 1, 2"""
-        totals = f"""SELECT partner, currency, ledger_count - outbox_count, ledger_amount - outbox_amount, balanced
+        totals = f"""SELECT partner, currency, ledger_count - outbox_count, ledger_amount - outbox_amount
                      FROM reconcile_totals({arguments})"""
-        assert set(self.rows(rows)) == {row for row in self.rows(totals) if row[2:] != (0, 0, True)}
+        rows, totals = ({row for row in self.rows(query) if row[2:] != (0, 0)} for query in (rows, totals))
+        assert rows == totals
+
+        with_findings = self.rows(f"SELECT partner, currency FROM reconcile({arguments})")
+        unbalanced = self.rows(f"SELECT partner, currency FROM reconcile_totals({arguments}) WHERE NOT balanced")
+        assert set(unbalanced) == set(with_findings)
 
     def check_run_equals_full(self):
         """After a run of every partner."""
         full = self.rows(f"SELECT {FINDING} FROM reconcile() WHERE kind <> 'in_transit'")
-        kept = self.rows(f"SELECT {FINDING} FROM discrepancies WHERE standing AND kind <> 'ledger_overdue'")
+        kept = self.rows(f"SELECT {FINDING} FROM discrepancies WHERE standing AND kind NOT IN {RUN_ONLY}")
         assert Counter(kept) == Counter(full)
         assert not self.rows(
             "SELECT FROM discrepancies WHERE standing AND (closed_at IS NULL) = (signed_off_by IS NOT NULL)"

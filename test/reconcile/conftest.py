@@ -1,6 +1,8 @@
+from contextlib import ExitStack
+
 import pytest
 
-from reconcile.books import MONDAY, Books
+from reconcile.books import APRIL, MONDAY, Books
 
 
 @pytest.fixture
@@ -10,3 +12,16 @@ def books(db):
     books.at(MONDAY)
     books.partner()
     return books
+
+
+@pytest.fixture
+def session(cluster, database):
+    """Opens another connection to the same books, on the first of April."""
+
+    def connect():
+        other = Books(connections.enter_context(cluster.connect(database)))
+        other.at(APRIL)
+        return other
+
+    with ExitStack() as connections:
+        yield connect
