@@ -24,11 +24,11 @@ CREATE FUNCTION batchrecon.suggest_matches(partner text) RETURNS TABLE (item_id 
 COMMENT ON FUNCTION batchrecon.suggest_matches IS
     'Likely pairs among the items and ledger rows that found no counterpart. It applies none.';
 
-CREATE FUNCTION batchrecon.list_payouts()
+CREATE FUNCTION batchrecon.list_payouts(partner_name text DEFAULT NULL)
 RETURNS TABLE (partner text, payout_id text, currency text, gross numeric, fees numeric, amount numeric,
                arrived_on date, status text, booked_on date, due_on date)
     LANGUAGE c STABLE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_list_payouts';
-COMMENT ON FUNCTION batchrecon.list_payouts IS 'Internal: the rows of the view payouts.';
+COMMENT ON FUNCTION batchrecon.list_payouts IS 'Internal: the rows of the view payouts, for one gateway or for all.';
 
 -- Planned for the arrays' values, this is one hashed scan of the open ledger, and index scans of the cleared part.
 CREATE FUNCTION batchrecon.item_ledger_rows(partner text, item_ids text[]) RETURNS SETOF batchrecon.ledger_entries

@@ -128,10 +128,11 @@ SQL_FUNCTION(batchrecon_list_payouts)
 
 	guard_reconciliation();
 	result_begin(fcinfo);
-	reconciliation.scope = scope_create(NULL_VALUE, NULL_VALUE, NULL_VALUE, true);
+	reconciliation.scope = scope_create(ARG(0), NULL_VALUE, NULL_VALUE, true);
 	reconciliation.totals = totals_create(CurrentMemoryContext);
 	reconcile_journals(&reconciliation);
 	foreach (cell, reconciliation.payouts)
-		return_payout(fcinfo, &reconciliation, lfirst(cell));
+		if (reconciliation.scope.terms[((const Payout *) lfirst(cell))->partner].is_reported)
+			return_payout(fcinfo, &reconciliation, lfirst(cell));
 	return (Datum) 0;
 }
