@@ -26,8 +26,9 @@ th:last-child, td:last-child { padding-right: 0 }
 td small { display: block }
 .n { text-align: right; font-variant-numeric: tabular-nums }
 td.n, .word { white-space: nowrap }
-.id { font: 13px ui-monospace, monospace; overflow-wrap: anywhere; min-width: 8em }
-.prose { overflow-wrap: anywhere; min-width: 11em }
+.id { font: 13px ui-monospace, monospace; overflow-wrap: anywhere; min-width: 6em }
+.prose { overflow-wrap: anywhere; min-width: 9em }
+.step { width: 36%; min-width: 18em }
 .alarm { color: #b42318; fill: #b42318; font-weight: 600 }
 .note, td small { color: #566170; font-size: 13px }
 svg { width: 100%; min-width: 640px; font-size: 12px; fill: #566170 }
@@ -91,7 +92,7 @@ i { display: inline-block; width: 10px; height: 10px; margin-left: 12px }
   <td class=n>{{ours}}</td>
   <td class=n>{{theirs}}</td>
   <td class=n>{{age}}</td>
-  <td class=prose>{{next_step}}{{#note}} <small>Note: {{note}}</small>{{/note}}</td>
+  <td class="prose step">{{next_step}}{{#note}} <small>Note: {{note}}</small>{{/note}}</td>
   <td>{{owner}}</td>
 </tr>{{/each open}}</table></div>
 {{#open_unlisted}}<p class=note>These are the largest in each currency.

@@ -1,7 +1,7 @@
 -- Five weeks of a small shop, for the picture in the manual. To renew docs/report.png:
 --
 --   PYTHONPATH=test python3 -m harness psql -Atq -f test/reconcile/sample_books.sql > build/report.html
---   chromium --headless --hide-scrollbars --window-size=1210,1900 --screenshot=docs/report.png build/report.html
+--   chromium --headless --hide-scrollbars --window-size=1210,2240 --screenshot=docs/report.png build/report.html
 SET search_path = batchrecon;
 SET timezone = 'UTC';
 

@@ -192,6 +192,15 @@ def test_fees_and_payouts(books):
     ]
 
 
+@pytest.mark.once
+def test_the_manuals_picture_can_be_made_again(db):
+    with db.transaction(force_rollback=True):
+        db.execute((Path(__file__).parent / "sample_books.sql").read_text())
+        page = report(Books(db))
+    assert page.verdict == "4 differences are open, and 1 payment needs a person"
+    assert page.signed_off == "2 differences are signed off, USD 15.01"
+
+
 def test_users_text_stays_text(books):
     books.rows("SELECT set_partner(%s, %s)", HOSTILE, HOSTILE)
     for item_id in (HOSTILE, "signed"):
