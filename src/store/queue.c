@@ -184,16 +184,22 @@ static Payment *
 take_row(Queue *queue)
 {
 	QueueEntry entry = queue_entry_from_slot(queue->scan.slot);
+	bool is_free = is_available(&queue->scan);
+	bool is_leased =
+		entry.leased_until > queue->now && entry.claimed_at <= queue->now + CLOCK_TOLERANCE;
 	Payment *payment = NULL;
 
-	if (!is_available(&queue->scan))
-		pass_busy_row(queue, entry.queued_at);
-	else if (entry.leased_until > queue->now && entry.claimed_at <= queue->now + CLOCK_TOLERANCE)
-		queue->bookmark.expires = Min(queue->bookmark.expires, entry.leased_until);
-	else if ((payment = store_lock_at(queue->scan.store, queue->scan.slot->tts_tid)) == NULL)
-		pass_busy_row(queue, entry.queued_at);
-
 	queue->ranges[queue->current].first = entry.queued_at;
+	if (is_free && is_leased)
+	{
+		queue->bookmark.expires = Min(queue->bookmark.expires, entry.leased_until);
+		return NULL;
+	}
+
+	if (is_free)
+		payment = store_lock_at(queue->scan.store, queue->scan.slot->tts_tid);
+	if (payment == NULL)
+		pass_busy_row(queue, entry.queued_at);
 	return payment;
 }
 

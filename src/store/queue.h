@@ -8,8 +8,11 @@
 #include "store/bookmark.h"
 #include "store/store.h"
 
-/* A payment's entry is in the queue's index by its queued_at plus this: see write.c. */
-#define QUEUE_MARGIN (USECS_PER_SEC / 10)
+/*
+ * A payment's entry is in the queue's index by its queued_at plus this: see write.c.
+ * Every claim reads the entries of so long a time again, so it is short.
+ */
+#define QUEUE_MARGIN (USECS_PER_SEC / 50)
 
 typedef struct Queue Queue;
 

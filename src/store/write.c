@@ -20,7 +20,7 @@
 #include "store/send_rows.h"
 
 /* Payments that are queued within this span share a time, and so an entry of the index. */
-#define QUEUE_TICK (QUEUE_MARGIN / 20)
+#define QUEUE_TICK (QUEUE_MARGIN / 10)
 
 /* After so many slow writes, a payment waits until a claim starts over at the head of the queue. */
 #define MAX_REQUEUES 3

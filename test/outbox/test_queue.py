@@ -23,7 +23,7 @@ def pages_read(db, query, *args):
 
 def claim_cost(db):
     """The least of a few, since a claim reads the last moment's entries again, and now and then all of them."""
-    time.sleep(0.15)
+    time.sleep(0.05)
     return min(pages_read(db, "SELECT * FROM claim_batch('acme', 10)") for _ in range(3))
 
 
@@ -71,7 +71,7 @@ def test_no_late_commit_is_passed_over(connect, db):
         apps = [stack.enter_context(connect()) for _ in range(14)]
         held, free = {}, set()
         for step in range(1000):
-            stop_clock = f"SET batchrecon.test_clock = {2_000_000_000 + step * 0.07}"
+            stop_clock = f"SET batchrecon.test_clock = {2_000_000_000 + step * 0.015}"
             app = rng.choice([*apps, db, db, db, db])
             if app is db:
                 db.execute(stop_clock)
