@@ -32,7 +32,7 @@ UNION ALL
 -- An operator reads everything, which is also enough for pg_dump. A reader sees no payloads or raw answers.
 SELECT unnest(CASE WHEN c.relkind = 'v' OR c.relname = ANY (
                   '{partners, partner_changes, actions, assignments, retry_log, ledger_entries, ledger_imports,
-                    periods, period_items, hand_matches, run_ids}')
+                    ledger_statements, hand_matches, run_ids}')
               THEN '{reader, operator}' ELSE '{operator}'::text[] END),
        'SELECT', 'TABLE ' || c.oid::regclass
   FROM pg_class c

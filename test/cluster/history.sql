@@ -35,6 +35,7 @@ SELECT batchrecon.record_response(:'batch_id', 200, '{"results": [
     {"item_id": "replaced", "status": "rejected", "reason": "invalid_account"}]}', '{"Server": "acme"}');
 SELECT batchrecon.record_result(:'batch_id', 'silent', 'unknown');
 SELECT batchrecon.record_webhook('returned', 'returned');
+SELECT batchrecon.record_return('returned', 'dispute-1', reason => 'fraud');
 
 SET ROLE test_app;
 SELECT batchrecon.refund_payment('refund', 'paid', 0.50);
@@ -58,6 +59,20 @@ wrong,1,USD,2024-01-04
 ') AS file \gset
 SELECT import_id FROM batchrecon.import_ledger_lo('acme', :file) \gset
 SELECT pg_catalog.lo_unlink(:file), batchrecon.void_import(:import_id, 'another partner''s file');
+SELECT batchrecon.set_partner('bank', owner => 'joon', ledger_format => '{"preset": "mt940"}', holidays => '{2024-01-01}');
+SELECT batchrecon.adopt_payments('bank', '{wire, erased}', '{order-wire, order-erased}', '{25, 1}', '{EUR, EUR}');
+SELECT batchrecon.import_ledger('bank', ':20:1
+:25:DE02120300000000202051
+:28C:1/1
+:60F:C240101EUR100,00
+:61:2401020102C25,00NTRFNONREF
+:86:a transfer with no id
+:62F:C240102EUR125,00
+');
+SELECT batchrecon.match_entries('bank', '{wire}', ARRAY[entry_id], 'the customer wrote in')
+  FROM batchrecon.ledger_entries WHERE partner = 'bank';
+SELECT batchrecon.erase_payments('{erased}', 'the customer asked');
+SELECT batchrecon.close_period('acme', '2024-01-31');
 SELECT batchrecon.run_reconciliation();
 SELECT batchrecon.assign('acme', 'bad', 'joon', 'call the customer');
 SELECT batchrecon.sign_off('acme', 'stray', 'a test that the partner made');

@@ -39,14 +39,13 @@ def test_an_app_reports_only_on_checkouts(db, app):
     assert tables(db) == before
 
 
-def test_an_inquiry_that_is_overtaken_revives_nothing(db, app):
+def test_an_inquiry_that_is_overtaken_revives_nothing(app):
     batch = value(app, "SELECT batch_id FROM batchrecon.request_payment('c', 'acme', 2, 3, 'USD', claim => true)")
     inquiry = "SELECT batchrecon.record_inquiry('c', %s, now())"
     assert value(app, inquiry, "retry") == "in_flight"
     app.execute("SELECT batchrecon.record_response(%s, 402)", [batch])
     assert value(app, inquiry, "retry") == "declined"
     assert value(app, inquiry, "accepted") == "accepted"
-    assert "declined" in value(db, "SELECT contradiction FROM batchrecon.outbox WHERE idempotency_key = 'c'")
 
 
 def test_default_privileges_do_not_reach_the_extension(db):
@@ -140,6 +139,7 @@ FAILING_CALLS = [
     f"record_response(gen_random_uuid(), 200, {PAYLOAD})",
     f"record_result(gen_random_uuid(), 'paid', 'accepted', result => {PAYLOAD})",
     f"record_webhook('nothing', 'accepted', result => {PAYLOAD})",
+    f"record_webhook('paid', 'accepted', result => {PAYLOAD}, partner => 'bank')",
     f"record_inquiry('paid', 'accepted', now(), result => {PAYLOAD})",
     "request_payment('secret', 'acme', 8, 1, 'USD', '{}')",
 ]

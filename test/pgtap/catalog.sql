@@ -13,17 +13,16 @@ SELECT classid, objid, pg_describe_object(classid, objid, 0) AS name,
 CREATE TEMP VIEW stored AS
 SELECT c.oid::regclass AS name, relkind, relpersistence, relreplident,
        c.oid = ANY (extconfig) AS dumped,
-       coalesce(obj_description(c.oid, 'pg_class') LIKE 'Rebuildable:%', false) AS rebuildable
+       coalesce(obj_description(c.oid, 'pg_class') LIKE 'Not dumped:%', false) AS left_out
   FROM pg_class c, pg_extension
  WHERE extname = 'batchrecon' AND relnamespace = extnamespace AND relkind IN ('r', 'p', 'm', 'S');
 
 SELECT isnt_empty('SELECT name FROM members', 'the members are found');
 SELECT is_empty('SELECT name FROM members WHERE comment IS NULL', 'every object has a COMMENT');
 
-SELECT is_empty('SELECT name FROM stored WHERE dumped = rebuildable',
-                'every table and sequence is either registered for dump or declared rebuildable');
-SELECT is_empty($$SELECT name FROM stored WHERE dumped AND relpersistence <> 'p'$$,
-                'what is dumped also survives a crash');
+SELECT is_empty('SELECT name FROM stored WHERE dumped = left_out',
+                'every table and sequence is either registered for dump or says that it is not');
+SELECT is_empty($$SELECT name FROM stored WHERE relpersistence <> 'p'$$, 'everything survives a crash');
 SELECT is_empty($$
     SELECT name FROM stored
      WHERE relkind = 'r' AND relpersistence = 'p' AND relreplident <> 'f'
@@ -32,10 +31,13 @@ $$, 'every table has a replica identity');
 SELECT is_empty($$SELECT conname FROM pg_constraint WHERE contype = 'f' AND connamespace = 'batchrecon'::regnamespace$$,
                 'no foreign key depends on the order of a restore');
 
+-- An internal SQL function that no level may call has its caller's search_path, so that it can be inlined.
 SELECT is_empty($$
     SELECT p.oid::regprocedure FROM pg_proc p JOIN pg_language l ON l.oid = prolang
      WHERE pronamespace = 'batchrecon'::regnamespace
        AND (prosecdef OR (lanname <> 'c' AND prosqlbody IS NULL))
+       AND (prosecdef OR lanname <> 'sql' OR obj_description(p.oid, 'pg_proc') NOT LIKE 'Internal%'
+            OR 'ROUTINE ' || p.oid::regprocedure IN (SELECT object FROM batchrecon.access_levels))
        AND 'search_path=pg_catalog, pg_temp' <> ALL (coalesce(proconfig, '{}'))
 $$, 'no routine finds names through the caller''s search_path');
 

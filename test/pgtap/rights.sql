@@ -1,4 +1,5 @@
--- Every routine and relation against every level and PUBLIC. A new one fails here until it is listed.
+-- Every routine and relation against every level and PUBLIC. A new one fails here until it is listed,
+-- unless it is an internal function that no level may call.
 BEGIN;
 SELECT no_plan();
 
@@ -10,29 +11,35 @@ SELECT unnest(names) AS name, privilege, levels FROM (VALUES
      '{request_payment, request_payments, refund_payment, begin_request, finish_request, record_inquiry}'),
     ('EXECUTE', '{app, sender, operator}', '{retry_transaction, log_retry}'),
     ('EXECUTE', '{app, sender}', '{record_response, record_result, extend_lease}'),
-    ('EXECUTE', '{sender}', '{claim_batch, record_webhook}'),
+    ('EXECUTE', '{sender}', '{claim_batch, record_webhook, record_return}'),
     ('EXECUTE', '{operator, reader}',
      '{reconcile, reconcile_totals, reconcile_tables, reconciliation_report, leftovers_csv,
-       clock, paused_until, resend_at}'),
+       history, suggest_matches, clock, paused_until, recovery_hold, next_send_at, list_payouts}'),
     ('EXECUTE', '{operator}',
      '{set_partner, adopt_payments, resolve_payment, cancel_payment, replace_payment, hold_after_recovery,
        override_sqlstate, register_idempotency_constraint, import_ledger, import_ledger_lo, void_import,
-       run_reconciliation, assign, sign_off, purge_history}'),
-    ('EXECUTE', '{}',
-     '{grant_access, revoke_access, role_named, guard_drop, list_orders, payload_digest, check_response_format,
-       check_ledger_entry, check_ledger_format, record_run, mark_entries}'),
+       run_reconciliation, assign, sign_off, purge_history, resume_sending, close_period, match_entries, unmatch,
+       reopen, erase_payments}'),
+    ('EXECUTE', '{}', '{grant_access, revoke_access}'),
 
     ('SELECT', '{public, app, sender, operator, reader}', '{sqlstate_actions}'),
     ('SELECT', '{operator, reader}',
-     '{outbox, attempts, partners, actions, assignments, retry_log, retry_stats, ledger_entries, ledger_imports,
-       ledger_presets, reconciliation_runs, discrepancies, work_items, health, access_levels}'),
+     '{outbox, attempts, returns, partners, partner_changes, partner_failures, actions, assignments, retry_log,
+       retry_stats, response_presets, ledger_entries, ledger_imports, ledger_statements, ledger_presets,
+       statement_findings, movements, payouts, hand_matches, periods, period_items, months_to_close,
+       reconciliation_runs, run_ids, discrepancies, work_items, health, access_levels}'),
     ('SELECT', '{operator}',
-     '{payment_requests, orders, batches, responses, changed_payments, work_requests, sqlstate_overrides,
-       idempotency_constraints, ledger_imports_import_id_seq, ledger_overlaps, ledger_fingerprints,
-       runs, run_ids, run_totals, last_findings, differences, differences_discrepancy_id_seq,
-       baselines, baseline_entries, baseline_references, baseline_days, baseline_totals, changed_entries}'),
+     '{payment_requests, earlier_sends, messages, orders, batches, responses, work_requests, sqlstate_overrides,
+       idempotency_constraints, entry_ids, ledger_imports_import_id_seq, ledger_overlaps, ledger_fingerprints,
+       ledger_bank_entries, open_movements, cleared_movements, cleared_entries, cleared_totals, clearings, closes,
+       close_amounts, close_items, hand_matches_match_id_seq, runs, run_totals, differences,
+       differences_discrepancy_id_seq, data_version, servers}'),
     ('INSERT', '{operator}', '{ledger_entries}')
 ) rights (privilege, levels, names);
+
+INSERT INTO wanted
+SELECT proname, 'EXECUTE', '{}' FROM pg_proc
+ WHERE pronamespace = 'batchrecon'::regnamespace AND obj_description(oid, 'pg_proc') LIKE 'Internal%';
 
 CREATE ROLE tap_app;
 CREATE ROLE tap_sender;
@@ -69,7 +76,7 @@ SELECT set_eq(format('SELECT object, privilege FROM held WHERE held AND level = 
 
 SELECT schema_privs_are('batchrecon', role, '{USAGE}') FROM roles WHERE level <> 'public';
 SELECT column_privs_are('batchrecon', 'ledger_entries', name, 'tap_operator', ARRAY['SELECT'])
-  FROM unnest('{import_id, line}'::name[]) name;
+  FROM unnest('{import_id, line, entry_id, inserted_at, inserted_by}'::name[]) name;
 
 SELECT is_empty($$
     SELECT attrelid::regclass, attname FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
