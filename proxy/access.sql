@@ -30,5 +30,8 @@ CREATE FUNCTION batchrecon_proxy.revoke_on_proxy(role text) RETURNS void LANGUAG
 BEGIN
     EXECUTE format('REVOKE ALL ON ALL ROUTINES IN SCHEMA batchrecon, batchrecon_proxy FROM %I CASCADE', role);
     EXECUTE format('REVOKE ALL ON ALL TABLES IN SCHEMA batchrecon FROM %I CASCADE', role);
+    IF EXISTS (SELECT FROM pg_foreign_server WHERE srvname = 'batchrecon') THEN
+        EXECUTE format('REVOKE USAGE ON FOREIGN SERVER batchrecon FROM %I CASCADE', role);
+    END IF;
 END $$;
 

@@ -4,13 +4,14 @@ import csv
 import datetime
 import io
 import itertools
+import subprocess
 from decimal import Decimal
 
 import psycopg
 import pytest
 from psycopg.rows import namedtuple_row
 
-from proxy.shards import Shards, role, tenant_on
+from proxy.shards import Shards, grant_levels, role, tenant_on
 
 _numbers = itertools.count()
 
@@ -97,6 +98,8 @@ def test_a_batch_finds_its_shard_whatever_its_partner_is_called(shards, partner)
         "adopt_payments('{tenant}:acme', '{{{tenant}:2}}', '{{2}}', '{{1}}', '{{USD}}', refund_of => '{{{other}:1}}')",
         "refund_payment('{other}:2', '{tenant}:1')",
         "replace_payment('{tenant}:1', '{other}:2')",
+        "erase_payments('{{{tenant}:1, {other}:1}}', 'asked to')",
+        "set_partner('{tenant}:acme', pays_into => '{other}:acme')",
     ],
 )
 def test_another_tenants_key_is_refused_even_on_the_same_shard(shards, call):
@@ -287,3 +290,47 @@ def test_a_database_that_is_in_use_cannot_become_a_shard(plproxy, cluster):
     with Shards(cluster, [cluster], prepare=False) as shards, shards.connect_to_shard(0) as shard:
         shard.execute("SELECT batchrecon.set_partner('acme', 'mina')")
         assert refusal(shards.db, "SELECT batchrecon.prepare_shards()").sqlstate == "RC002"
+
+
+def test_a_proxy_can_be_restored_from_a_dump_and_made_anew(plproxy, cluster):
+    with Shards(cluster, [cluster]) as shards:
+        shards.db.execute("SELECT batchrecon.set_partner('acme', 'mina')")
+        copy = f"{shards.name}_copy"
+        shards.create_database(cluster, copy, extension=False)
+        restore = f"pg_dump --format=custom {shards.name} | pg_restore --exit-on-error --dbname={copy}"
+        subprocess.run(["bash", "-o", "pipefail", "-c", restore], env=cluster.env(), check=True)
+        with cluster.connect(copy, role("app")) as app:
+            pay(app, "acme:1", "acme")
+
+        shards.db.execute(f"ALTER DEFAULT PRIVILEGES GRANT ALL ON ROUTINES TO {role('app')}")
+        shards.db.execute("DROP EXTENSION batchrecon_proxy; CREATE EXTENSION batchrecon_proxy")
+        shards.db.execute("SELECT batchrecon.prepare_shards()")
+        grant_levels(shards.db)
+        assert value(shards.connect("reader"), "SELECT status FROM batchrecon.outbox") == "accepted"
+        may_claim = "SELECT has_function_privilege(%s, 'batchrecon.claim_batch(text, integer)', 'EXECUTE')"
+        assert not value(shards.db, may_claim, role("app"))
+
+
+def test_peoples_ids_find_their_shard(shards):
+    """The same steps on every shard would give the same ids, if each did not have a range of its own."""
+    operator = shards.connect("operator")
+    partners, signed_off, matches = [], [], []
+    for n in range(4):
+        tenant, partner = new_partner(shards, n)
+        partners.append(partner)
+        pay(shards.db, f"{tenant}:1", partner)
+        import_row(operator, partner, "misspelt")
+        import_row(operator, partner, "theirs", 99)
+        entries = "ARRAY(SELECT entry_id FROM batchrecon.ledger_entries(%(partner)s) WHERE item_id = 'misspelt')"
+        match = f"SELECT batchrecon.match_entries(%(partner)s, ARRAY[%(key)s], {entries}, 'a slip')"
+        matches += operator.execute(match, {"partner": partner, "key": f"{tenant}:1"}).fetchone()
+        operator.execute("SELECT batchrecon.run_reconciliation(%s)", [partner])
+        signed_off.append(value(operator, "SELECT batchrecon.sign_off(%s, 'theirs', 'known')", partner))
+
+    operator.execute("SELECT batchrecon.reopen(%s, 'not known after all')", [signed_off[1]])
+    operator.execute("SELECT batchrecon.unmatch(%s, 'no slip after all')", [matches[2]])
+    operator.execute("SELECT batchrecon.run_reconciliation()")
+    strangers = (
+        "SELECT partner, item_id FROM batchrecon.work_items WHERE kind = 'missing_in_outbox' AND partner = ANY (%s)"
+    )
+    assert set(rows(operator, strangers, partners)) == {(partners[1], "theirs"), (partners[2], "misspelt")}
