@@ -1,8 +1,15 @@
 from collections import Counter
 
-from simulator import simulate
+from simulator import prepare, simulate
 
 
 def test_promises_hold_in_any_order_of_events(db):
-    statuses = Counter(payment.status for seed in range(40) for payment in simulate(db, seed).payments.values())
+    prepare(db)
+    worlds = [simulate(db, seed) for seed in range(30)]
+
+    payments = [payment for world in worlds for payment in world.payments.values()]
+    statuses = Counter(payment.status for payment in payments)
     assert len(statuses) == 9, f"the simulator no longer reaches every status: {statuses}"
+    assert any(0 < payment.returned < payment.paid for payment in payments)
+    assert any(payment.contradiction for payment in payments)
+    assert any(world.all_clears for world in worlds)

@@ -5,7 +5,7 @@ import sys
 
 from harness import Cluster, Installation
 
-from simulator import STEPS_PER_SEED, simulate
+from simulator import STEPS_PER_SEED, prepare, simulate
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--steps", type=int, default=100_000)
@@ -16,6 +16,7 @@ seeds = range(options.seed, options.seed + max(1, options.steps // STEPS_PER_SEE
 with Installation() as installation, Cluster(installation) as cluster:
     cluster.create_database("simulator")
     with cluster.connect("simulator") as db:
+        prepare(db)
         try:
             for seed in seeds:
                 simulate(db, seed)
