@@ -215,7 +215,7 @@ parse_in_any_language(DayReader *days, const TableLine *row, Cell cell, WrittenD
 	return parse_in_column_order(days, row, cell, date);
 }
 
-static void
+static _Noreturn void
 refuse_date(const TableLine *row, Cell cell)
 {
 	const char *hint = "If the line is a total or a note, map it to skip under \"kind\".";

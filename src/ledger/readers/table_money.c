@@ -240,7 +240,7 @@ amount_by_net(MoneyReader *money, const TableLine *row, const Entry *entry)
 	Money amount = {int64_to_numeric(0)};
 	Cell currency = field_cell(row->format->currency, &row->input);
 
-	if (entry->net_currency)
+	if (entry->net || entry->fee)
 		strlcpy(money->currency, entry->net_currency, CURRENCY_SIZE);
 	else if (money->currency[0] == '\0' && currency.text.length > 0)
 		currency_read(currency, money->currency);

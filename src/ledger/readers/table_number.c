@@ -87,7 +87,7 @@ parse_number(NumberReader *numbers, const TableLine *row, Cell cell, WrittenAmou
 	return parse_amount_with_unit(cell.text, numbers->decimal_mark, amount);
 }
 
-static void
+static _Noreturn void
 refuse_number(const NumberReader *numbers, const Format *format, Cell cell)
 {
 	if (evident_mark(cell))
