@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
-
 #include "ledger/files/workbook.h"
 #include "ledger/readers/table.h"
 #include "ledger/readers/table_day.h"
@@ -155,27 +153,18 @@ read_workbook(Reading *reading, Workbook *workbook)
 	workbook_close(workbook);
 }
 
-static void
-read_csv(Reading *reading)
-{
-	HeaderSearch search;
-
-	search = layout_search_csv(reading->format, reading->source);
-	read_table(reading, &search);
-}
-
+/* What it allocates goes with the current memory context, which should be the file's. */
 void
 table_read_file(Reading *reading)
 {
-	MemoryContext memory =
-		AllocSetContextCreate(CurrentMemoryContext, "ledger table", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(memory);
 	Workbook *workbook = workbook_open(reading->source);
 
 	if (workbook)
 		read_workbook(reading, workbook);
 	else
-		read_csv(reading);
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(memory);
+	{
+		HeaderSearch search = layout_search_csv(reading->format, reading->source);
+
+		read_table(reading, &search);
+	}
 }
