@@ -23,7 +23,9 @@ UNION ALL VALUES
 
 -- The itemized balance, payout reconciliation and payouts reports.
 ('stripe', '{
-    "item_id": ["payment_metadata[item_id]", "payment_metadata[idempotency_key]"],
+    "item_id": [
+        {"column": ["refund_metadata[item_id]", "refund_metadata[idempotency_key]"], "for": ["refund", "refund_return"]},
+        "payment_metadata[item_id]", "payment_metadata[idempotency_key]"],
     "partner_reference": ["payment_intent_id", "source_id", "balance_transaction_id"],
     "amount": "gross",
     "currency": "currency",

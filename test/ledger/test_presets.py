@@ -144,6 +144,13 @@ def test_an_amount_of_ones_own_stays_in_the_settled_currency(ledger):
     assert ledger.read(SAMPLES["stripe"], "amount, currency", preset="stripe", amount="net")[2] == "52.33 USD"
 
 
+def test_a_stripe_refund_has_its_own_id_where_the_report_gives_it(ledger):
+    header = "created,currency,gross,reporting_category,payment_metadata[item_id],refund_metadata[item_id]\n"
+    rows = ["-9,refund,pay_1,ref_1", "9,refund_failure,pay_1,ref_1", "-1,refund,pay_1,", "-9,dispute,pay_1,ref_1"]
+    content = header + "".join(f"2026-03-03,usd,{row}\n" for row in rows)
+    assert ledger.read(content, "item_id", preset="stripe") == ["ref_1", "ref_1", "pay_1", "pay_1"]
+
+
 def test_a_report_with_few_columns(ledger):
     content = "payout_id,effective_at_utc,currency,gross,reporting_category\npo_2,2026-03-03,usd,-9,payout\n"
     assert ledger.read(content, COLUMNS, preset="stripe") == ["- - payout -9 USD - - po_2"]
