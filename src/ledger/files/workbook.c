@@ -125,22 +125,22 @@ open_relationships(Workbook *workbook, const char *path)
 static char *
 target_path(const char *folder, Span target)
 {
-	char *name = attribute_string(target);
-	char *path = name[0] == '/' ? pstrdup(name + 1) : psprintf("%s%s", folder, name);
+	int length = take(&target, "/") ? 0 : (int) strlen(folder);
 
-	canonicalize_path(path);
-	pfree(name);
-	return path;
+	take(&target, "./");
+	while (length > 0 && take(&target, "../"))
+	{
+		length--;
+		while (length > 0 && folder[length - 1] != '/')
+			length--;
+	}
+	return psprintf("%.*s%s", length, folder, attribute_string(target));
 }
 
 static int
 target_part(const Workbook *workbook, const char *folder, Span target)
 {
-	char *path = target_path(folder, target);
-	int part = archive_find(workbook->archive, path);
-
-	pfree(path);
-	return part;
+	return archive_find(workbook->archive, target_path(folder, target));
 }
 
 static char *
@@ -235,6 +235,7 @@ find_other_parts(Workbook *workbook, const char *main_path)
 				continue;
 			tab->part = target_part(workbook, folder, attributes[RELATIONSHIP_TARGET]);
 			tab->is_chart = is_like(attributes[RELATIONSHIP_TYPE], "%/chartsheet");
+			break;
 		}
 	}
 }
