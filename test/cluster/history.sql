@@ -70,7 +70,7 @@ SELECT batchrecon.import_ledger('bank', ':20:1
 :62F:C240102EUR125,00
 ');
 SELECT batchrecon.match_entries('bank', '{wire}', ARRAY[entry_id], 'the customer wrote in')
-  FROM batchrecon.ledger_entries WHERE partner = 'bank';
+  FROM batchrecon.ledger_entries WHERE partner OPERATOR(pg_catalog.=) 'bank';
 SELECT batchrecon.erase_payments('{erased}', 'the customer asked');
 SELECT batchrecon.close_period('acme', '2024-01-31');
 SELECT batchrecon.run_reconciliation();
