@@ -12,10 +12,10 @@ pay_2,-3,USD,2026-03-02
 SELECT * FROM import_ledger('acme', :'tuesday', 'tuesday.csv');
 SELECT * FROM import_ledger('acme', :'tuesday', 'tuesday.csv', '{"overlap": "merge"}');
 SELECT * FROM import_ledger('acme', :'tuesday', 'copy of tuesday.csv');
-TABLE ledger_entries;
+SELECT item_id, kind, amount, currency, booked_on, line, import_id, entry_id FROM ledger_entries;
 
 SELECT * FROM void_import(1, 'wrong account');
-TABLE ledger_entries;
+SELECT item_id, kind, amount, currency, booked_on, line, import_id, entry_id FROM ledger_entries;
 SELECT import_id, name, through, rows_added, rows_known, first_day, last_day, void_note
 FROM ledger_imports ORDER BY import_id;
 
@@ -38,4 +38,4 @@ SELECT import_ledger('acme', :'tuesday', through => 'infinity');
 SELECT import_ledger_lo('acme', 1);
 SELECT void_import(99);
 
-SELECT name, check_ledger_format(format) FROM ledger_presets;
+SELECT name, check_ledger_format(format) FROM ledger_presets ORDER BY name COLLATE "C";

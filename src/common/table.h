@@ -32,7 +32,6 @@ typedef struct Table
 	/* Optional: what follows USING in each one's definition.  Any other is then refused. */
 	const char *index_definitions[MAX_TABLE_INDEXES];
 	bool refuses_children; /* rows in a child table would be overlooked */
-	bool written_whole;	   /* unused */
 
 	/* For table_writer.c. */
 	bool has_key;			  /* the first index is unique, on columns that never change */

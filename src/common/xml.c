@@ -228,17 +228,26 @@ ignore_error(void *context, void *error)
 {
 }
 
-/* Without a handler of ours, libxml2 prints errors of encoding into the server's log. */
+static void
+ignore_message(void *context, const char *format, ...)
+{
+}
+
+/* Without handlers of ours, libxml2 prints errors of encoding into the server's log. */
 static bool
 parse_piece(XmlReader *reader, int length)
 {
-	xmlStructuredErrorFunc saved_handler = xmlStructuredError;
-	void *saved_context = xmlStructuredErrorContext;
+	xmlStructuredErrorFunc error_handler = xmlStructuredError;
+	void *error_context = xmlStructuredErrorContext;
+	xmlGenericErrorFunc message_handler = xmlGenericError;
+	void *message_context = xmlGenericErrorContext;
 	int status;
 
 	xmlSetStructuredErrorFunc(NULL, (xmlStructuredErrorFunc) ignore_error);
+	xmlSetGenericErrorFunc(NULL, ignore_message);
 	status = xmlParseChunk(reader->parser, reader->piece, length, length == 0);
-	xmlSetStructuredErrorFunc(saved_context, saved_handler);
+	xmlSetGenericErrorFunc(message_context, message_handler);
+	xmlSetStructuredErrorFunc(error_context, error_handler);
 	return status == 0 && reader->parser->wellFormed;
 }
 

@@ -232,10 +232,9 @@ SQL_FUNCTION(batchrecon_check_ledger_entry)
 	was_stored = updating || was_stored_before(row);
 	complete_row(row, was_stored || is_restoring());
 	if (!is_restoring())
-	{
 		guard_write();
+	if (!is_restoring() && (updating || !was_stored))
 		check_partner(fcinfo->flinfo, value_string(row[ENTRIES_PARTNER]));
-	}
 	if (!updating && !(was_stored && is_restoring()))
 		stamp_new_row(row, was_stored);
 

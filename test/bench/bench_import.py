@@ -1,55 +1,122 @@
-"""import_ledger() beside COPY into a table with one index on (partner, item_id)."""
+"""import_ledger() beside COPY, or xmltable, into a table with one index on (partner, item_id)."""
 
 import random
 import time
-from datetime import date, timedelta
+from collections import namedtuple
+from datetime import date
 
 from psycopg.types.json import Jsonb
 
-COLUMNS = "partner, item_id, partner_reference, kind, amount, currency, booked_on"
+COLUMNS = "partner, item_id, partner_reference, kind, amount, currency, booked_on, fee, net, net_currency, description"
 DATABASE = "bench_import"
+OUR_TABLES = ", ".join(
+    f"batchrecon.ledger_{name}" for name in ("entries", "imports", "fingerprints", "bank_entries", "statements")
+)
 
 # The peer's table. Like ours it compares ids byte by byte, which is also its fastest way.
 PEER = """
 CREATE TABLE peer (partner text COLLATE "C" NOT NULL, item_id text COLLATE "C", partner_reference text,
-                   kind text NOT NULL, amount numeric NOT NULL, currency text NOT NULL, booked_on date NOT NULL);
+                   kind text NOT NULL, amount numeric NOT NULL, currency text NOT NULL, booked_on date NOT NULL,
+                   fee numeric, net numeric, net_currency text, description text);
 CREATE INDEX ON peer (partner, item_id)"""
 
-ENTRY = """<Ntry><Amt Ccy="{4}">{3}</Amt><CdtDbtInd>CRDT</CdtDbtInd><Sts>BOOK</Sts><BookgDt><Dt>{5}</Dt></BookgDt>
-<ValDt><Dt>{5}</Dt></ValDt><AcctSvcrRef>{1}</AcctSvcrRef>
+COPY = "COPY peer FROM '{path}' (FORMAT csv, HEADER)"
+
+XMLTABLE = """
+INSERT INTO peer
+SELECT 'acme', item_id, reference, CASE direction WHEN 'CRDT' THEN 'payment' ELSE 'other' END,
+       amount, currency, booked_on, NULL, amount, currency, description
+  FROM xmltable(XMLNAMESPACES ('urn:iso:std:iso:20022:tech:xsd:camt.053.001.02' AS c),
+                '/c:Document/c:BkToCstmrStmt/c:Stmt/c:Ntry' PASSING xmlparse(DOCUMENT pg_read_file('{path}'))
+                COLUMNS item_id text PATH 'c:NtryDtls/c:TxDtls/c:Refs/c:EndToEndId',
+                        reference text PATH 'c:AcctSvcrRef', direction text PATH 'c:CdtDbtInd',
+                        amount numeric PATH 'c:Amt', currency text PATH 'c:Amt/@Ccy',
+                        booked_on date PATH 'c:BookgDt/c:Dt',
+                        description text PATH 'c:NtryDtls/c:TxDtls/c:RmtInf/c:Ustrd')"""
+
+CAMT_ENTRY = """<Ntry><Amt Ccy="EUR">{amount}</Amt><CdtDbtInd>CRDT</CdtDbtInd><Sts>BOOK</Sts>
+<BookgDt><Dt>{row.day}</Dt></BookgDt><ValDt><Dt>{row.day}</Dt></ValDt><AcctSvcrRef>{row.reference}</AcctSvcrRef>
 <BkTxCd><Domn><Cd>PMNT</Cd><Fmly><Cd>RCDT</Cd><SubFmlyCd>ESCT</SubFmlyCd></Fmly></Domn></BkTxCd>
-<NtryDtls><TxDtls><Refs><EndToEndId>{0}</EndToEndId></Refs><RmtInf><Ustrd>Order</Ustrd></RmtInf></TxDtls></NtryDtls>
-</Ntry>
+<NtryDtls><TxDtls><Refs><EndToEndId>{row.key}</EndToEndId></Refs><RmtInf><Ustrd>{row.text}</Ustrd></RmtInf></TxDtls>
+</NtryDtls></Ntry>
 """
+
+Payment = namedtuple("Payment", "key reference cents fee day text")
+DAY = date(2026, 3, 2)
 
 
 def payments(count):
     rng = random.Random(count)
-    days = [str(date(2026, 3, 1) + timedelta(n)) for n in range(7)]
-    for _ in range(count):
-        ids = f"{rng.getrandbits(128):032x}", f"psp_{rng.getrandbits(64):016x}"
-        cents = rng.randrange(1, 100_000)
-        yield *ids, "payment", f"{cents // 100}.{cents % 100:02}", rng.choice(("USD", "EUR")), rng.choice(days)
+    for n in range(count):
+        key, reference = f"{rng.getrandbits(128):032x}", f"{rng.getrandbits(64):016x}"
+        cents = rng.randrange(100, 100_000)
+        yield Payment(key, reference, cents, cents // 50, DAY, f"Order {rng.randrange(10**7)} at the example shop")
 
 
-def write_csv(path, count):
-    with open(path, "w") as file:
-        file.write(COLUMNS.replace(" ", "") + "\n")
-        file.writelines(f"acme,{','.join(row)}\n" for row in payments(count))
+def decimal(cents, mark="."):
+    return f"{cents // 100}{mark}{cents % 100:02}"
 
 
-def write_camt(path, count):
-    with open(path, "w") as file:
-        file.write('<Document xmlns="urn:iso:std:iso:20022:tech:xsd:camt.053.001.02"><BkToCstmrStmt><Stmt>\n')
-        file.writelines(ENTRY.format(*row) for row in payments(count))
-        file.write("</Stmt></BkToCstmrStmt></Document>\n")
+def csv_lines(rows, with_fees=True, text="{row.text}"):
+    yield COLUMNS.replace(" ", "") + "\n"
+    for row in rows:
+        fee = row.fee if with_fees else 0
+        money = f"{decimal(row.cents)},EUR,{row.day},{decimal(fee) if with_fees else ''},{decimal(row.cents - fee)},EUR"
+        yield f"acme,{row.key},{row.reference},payment,{money},{text.format(row=row)}\n"
 
 
-def best_time(db, table, statement, arguments, repeats):
-    """Each run starts from an empty table and a checkpoint, and includes its commit."""
+def camt_lines(rows):
+    yield '<Document xmlns="urn:iso:std:iso:20022:tech:xsd:camt.053.001.02"><BkToCstmrStmt><Stmt>\n'
+    yield from (CAMT_ENTRY.format(row=row, amount=decimal(row.cents)) for row in rows)
+    yield "</Stmt></BkToCstmrStmt></Document>\n"
+
+
+MT940_TEXT = "/EREF/{row.key}/REMI/{row.text}"
+
+
+def mt940_lines(rows):
+    total = 0
+    yield ":20:S1\n:25:NL01\n:28C:1\n:60F:C260301EUR0,\n"
+    for row in rows:
+        total += row.cents
+        text = MT940_TEXT.format(row=row)
+        yield f":61:{row.day:%y%m%d%m%d}C{decimal(row.cents, ',')}NTRFEREF//{row.reference}\n"
+        yield f":86:{text[:65]}\n{text[65:]}\n"
+    yield f":62F:C260302EUR{decimal(total, ',')}\n-\n"
+
+
+def bai2_lines(rows):
+    total = count = 0
+    yield f"01,BANK,US,260303,0600,1,,,2/\n02,US,BANK,1,{DAY:%y%m%d},,EUR,2/\n03,1,EUR/\n"
+    for row in rows:
+        total, count = total + row.cents, count + 2
+        yield f"16,165,{row.cents},0,{row.reference},{row.key}/\n88,{row.text}\n"
+    yield f"49,{total},{count + 2}/\n98,{total},1,{count + 4}/\n99,{total},1,{count + 6}/\n"
+
+
+def without_fees(text="{row.text}"):
+    return lambda rows: csv_lines(rows, with_fees=False, text=text)
+
+
+CSV = {name: name for name in ("fee", "net", "net_currency", "description")}
+
+# The label, whether the size scales, the size, the format, our file, the peer's file and statement.
+CASES = [
+    ("CSV rows with fees and descriptions", True, 1_000_000, CSV, csv_lines, csv_lines, COPY),
+    ("CSV rows, overlap merge", True, 300_000, CSV | {"overlap": "merge"}, csv_lines, csv_lines, COPY),
+    ("CSV rows", False, 10_000, CSV, csv_lines, csv_lines, COPY),
+    ("CSV rows", False, 100, CSV, csv_lines, csv_lines, COPY),
+    ("camt.053 entries (peer: xmltable)", True, 100_000, {"preset": "camt053"}, camt_lines, camt_lines, XMLTABLE),
+    ("MT940 entries (peer: as CSV)", True, 300_000, {"preset": "mt940"}, mt940_lines, without_fees(MT940_TEXT), COPY),
+    ("BAI2 transactions (peer: as CSV)", True, 300_000, {"preset": "bai2"}, bai2_lines, without_fees(), COPY),
+]
+
+
+def best_time(db, tables, statement, arguments, repeats):
+    """Each run starts from empty tables and a checkpoint, and includes its commit."""
     times = []
     for _ in range(repeats):
-        db.execute(f"TRUNCATE {table}")
+        db.execute(f"TRUNCATE {tables}")
         db.execute("CHECKPOINT")
         start = time.perf_counter()
         db.execute(statement, arguments)
@@ -61,47 +128,39 @@ def contents(db, table):
     return db.execute(f"SELECT count(*), sum(hashtextextended(({COLUMNS})::text, 0)) FROM {table}").fetchone()
 
 
-def measure(cluster, db, count, description, write_ours):
+def measure(cluster, db, count, description, our_lines, peers_lines, peers_statement):
     """Both read a file that is already on the server: ours as a large object, the peer from its disk."""
     path = cluster.folder / "ledger"
-    repeats = 20 if count <= 10_000 else 1
-    write_ours(path, count)
+    repeats = 20 if count <= 10_000 else 2
+
+    def write(lines):
+        with open(path, "w") as file:
+            file.writelines(lines(payments(count)))
+
+    write(our_lines)
     (file,) = db.execute("SELECT lo_import(%s)", [str(path)]).fetchone()
-    ours = best_time(
-        db,
-        ", ".join(f"batchrecon.ledger_{name}" for name in ("entries", "imports", "fingerprints")),
-        "SELECT batchrecon.import_ledger_lo('acme', %s, format => %s)",
-        [file, Jsonb(description)],
-        repeats,
-    )
+    query = "SELECT batchrecon.import_ledger_lo('acme', %s, format => %s)"
+    ours = best_time(db, OUR_TABLES, query, [file, Jsonb(description)], repeats)
     db.execute("SELECT lo_unlink(%s)", [file])
 
-    if write_ours is not write_csv:
-        write_csv(path, count)
-    peer = best_time(db, "peer", f"COPY peer FROM '{path}' (FORMAT csv, HEADER)", None, repeats)
+    if peers_lines is not our_lines:
+        write(peers_lines)
+    peer = best_time(db, "peer", peers_statement.format(path=path), None, repeats)
     path.unlink()
 
     found = contents(db, "batchrecon.ledger_entries")
-    assert found == contents(db, "peer") and found[0] == count, "the import and COPY gave different rows"
+    assert found == contents(db, "peer") and found[0] == count, "the import and its peer gave different rows"
     return ours, peer
 
 
 def run(cluster, scale):
-    """Yields (label, our seconds, the peer's seconds). COPY cannot read XML, so it gets those rows as CSV."""
-    cases = [
-        ("import {:,} rows", 1_000_000 * scale, {}, write_csv),
-        ("import {:,} rows", 5_000_000 * scale, {}, write_csv),
-        ("import {:,} rows, overlap merge", 1_000_000 * scale, {"overlap": "merge"}, write_csv),
-        ("import {:,} rows", 10_000, {}, write_csv),
-        ("import {:,} rows", 100, {}, write_csv),
-        ("import {:,} camt.053 entries (peer: as CSV)", 200_000 * scale, {"preset": "camt053"}, write_camt),
-    ]
+    """Yields (label, our seconds, the peer's seconds)."""
     cluster.create_database(DATABASE)
     with cluster.connect(DATABASE) as db:
         db.execute("SELECT batchrecon.set_partner('acme', owner => 'mina')")
         db.execute(PEER)
-        for label, size, description, write_ours in cases:
-            count = max(1, round(size))
-            yield label.format(count), *measure(cluster, db, count, description, write_ours)
+        for label, scales, size, *case in CASES:
+            count = max(1, round(size * scale)) if scales else size
+            yield f"import {count:,} {label}", *measure(cluster, db, count, *case)
     with cluster.connect() as db:
         db.execute(f"DROP DATABASE {DATABASE} WITH (FORCE)")

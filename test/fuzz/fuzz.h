@@ -1,6 +1,6 @@
 /*
  * fuzz.h
- *	  What the libFuzzer targets share: the little that the parsers need of a server.
+ *	  What the libFuzzer targets share.
  */
 #ifndef BATCHRECON_FUZZ_H
 #define BATCHRECON_FUZZ_H
@@ -13,30 +13,17 @@
 
 #define CHECK(condition) ((condition) ? (void) 0 : abort())
 
+/* Text that a parser is given in pieces of at most some size. */
+typedef struct Pieces
+{
+	Span rest;
+	int size;
+} Pieces;
+
 extern int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-void *
-palloc(Size size)
-{
-	return malloc(size);
-}
-
-void *
-repalloc(void *pointer, Size size)
-{
-	return realloc(pointer, size);
-}
-
-void
-pfree(void *pointer)
-{
-	free(pointer);
-}
-
-int
-pg_strncasecmp(const char *a, const char *b, size_t len)
-{
-	return strncasecmp(a, b, len);
-}
+extern bool fuzz_try(void (*check)(Span input), const uint8_t *data, size_t size);
+extern int fuzz_read_piece(void *pieces, char *buffer, int size);
+extern void fuzz_touch(Span text);
 
 #endif

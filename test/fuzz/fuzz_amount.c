@@ -1,6 +1,8 @@
 /*
  * fuzz_amount.c
  *	  An amount has exactly the digits of its text, and as many decimals as follow the mark.
+ *
+ * Sources: ledger/values/amount.c
  */
 #include "fuzz.h"
 
@@ -26,7 +28,8 @@ check_text(Span text, char mark)
 		  (amount.uses_marks && amount.scale == 0));
 	for (int i = 0; i < text.length; i++)
 	{
-		if (text.data + i >= amount.unit.data && text.data + i < amount.unit.data + amount.unit.length)
+		if (text.data + i >= amount.unit.data &&
+			text.data + i < amount.unit.data + amount.unit.length)
 		{
 			CHECK(!is_digit(text.data[i]));
 			continue;

@@ -1,26 +1,12 @@
 /*
  * fuzz_csv.c
  *	  Records must not depend on how the text arrives, and must survive being written out again.
+ *
+ * Sources: ledger/files/csv.c
  */
 #include "fuzz.h"
 
 #include "ledger/files/csv.h"
-
-typedef struct Input
-{
-	Span rest;
-	int piece;
-} Input;
-
-static int
-read_piece(void *arg, char *buffer, int size)
-{
-	Input *input = arg;
-	Span piece = take_bytes(&input->rest, Min(Min(size, input->piece), input->rest.length));
-
-	memcpy(buffer, piece.data, piece.length);
-	return piece.length;
-}
 
 static void
 check_same_cells(const CsvReader *a, const CsvReader *b)
@@ -36,8 +22,8 @@ static void
 check_written_again(const CsvReader *csv)
 {
 	char *text = malloc(2 * csv->raw.length + 3 * csv->record.ncells);
-	Input input = {{text, 0}, PG_INT32_MAX};
-	CsvReader *again = csv_open(csv->delimiter, read_piece, &input);
+	Pieces input = {{text, 0}, PG_INT32_MAX};
+	CsvReader *again = csv_open(csv->delimiter, fuzz_read_piece, &input);
 
 	for (int i = 0; i < csv->record.ncells; i++)
 	{
@@ -58,10 +44,10 @@ check_written_again(const CsvReader *csv)
 static void
 check_text(Span text, char delimiter, int piece)
 {
-	Input at_once = {text, PG_INT32_MAX};
-	Input in_pieces = {text, piece};
-	CsvReader *a = csv_open(delimiter, read_piece, &at_once);
-	CsvReader *b = csv_open(delimiter, read_piece, &in_pieces);
+	Pieces at_once = {text, PG_INT32_MAX};
+	Pieces in_pieces = {text, piece};
+	CsvReader *a = csv_open(delimiter, fuzz_read_piece, &at_once);
+	CsvReader *b = csv_open(delimiter, fuzz_read_piece, &in_pieces);
 	CsvStatus status;
 
 	while ((status = csv_next(a)) == CSV_RECORD)

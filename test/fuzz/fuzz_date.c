@@ -1,6 +1,8 @@
 /*
  * fuzz_date.c
  *	  A date that is read is in the calendar, and reads the same when written as ISO 8601.
+ *
+ * Sources: ledger/values/date.c
  */
 #include "fuzz.h"
 

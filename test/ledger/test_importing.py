@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from bank_files import CAMT, entry, statement
 
 HEADER = "item_id,amount,currency,booked_on\n"
 
@@ -69,6 +70,35 @@ def test_users_row_triggers_fire_and_statement_triggers_do_not(ledger):
         ("b", 1200),
     ]
     assert ledger.rows("item_id") == [f"pay_{n}" for n in range(1200)]
+
+
+def test_a_row_trigger_with_a_transition_table(ledger):
+    ledger.db.execute("""
+        CREATE TABLE seen (count bigint);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO seen SELECT count(*) FROM added; RETURN NULL; END';
+        CREATE TRIGGER note AFTER INSERT ON batchrecon.ledger_entries REFERENCING NEW TABLE AS added
+            FOR EACH ROW EXECUTE FUNCTION note()""")
+    ledger.load(payments(range(3)))
+    assert one(ledger.db, "SELECT array_agg(count) FROM seen") == [3, 3, 3]
+
+
+def test_entry_ids_rise_in_the_order_in_which_rows_come(ledger, new_ledger, database):
+    other = new_ledger(ledger.partner, database)
+    for session, number in zip([ledger, other, ledger], range(3), strict=True):
+        session.load(payments([2 * number, 2 * number + 1]))
+    assert ledger.rows("entry_id") == [str(n) for n in range(1, 7)]
+
+
+def test_an_insert_costs_the_same_for_each_partner(ledger):
+    def blocks_for(count):
+        query = f"""EXPLAIN (ANALYZE, BUFFERS, FORMAT json)
+                    INSERT INTO batchrecon.ledger_entries (partner, amount, currency, booked_on)
+                    SELECT 'p' || n, 1, 'USD', '2026-03-01' FROM generate_series(1, {count}) n"""
+        return one(ledger.db, query)[0]["Plan"]["Shared Hit Blocks"]
+
+    ledger.db.execute("SELECT count(batchrecon.set_partner('p' || n, 'mina')) FROM generate_series(1, 2000) n")
+    assert blocks_for(200) * 12 > blocks_for(2000)
 
 
 def test_a_read_only_transaction_imports_nothing(ledger):
@@ -137,23 +167,33 @@ def test_memory_does_not_grow_with_the_file(ledger, new_ledger, database):
     assert peak_kilobytes() - before < 50_000
 
 
-def test_overlaps_survive_dump_and_restore(cluster, ledger, new_ledger, database, tmp_path):
+def test_rows_and_overlaps_survive_dump_and_restore(cluster, ledger, new_ledger, database, tmp_path):
+    unchecked, bank = new_ledger(database=database), new_ledger(database=database)
     first, *_ = ledger.load(payments(range(3000)))
     ledger.load(payments(range(2000, 4000)), overlap="merge")
-    ledger.db.execute(
-        "INSERT INTO batchrecon.ledger_entries VALUES (%s, 'typed', NULL, NULL, 1, 'USD', '2026-03-01')",
-        [ledger.partner],
-    )
+    insert = "INSERT INTO batchrecon.ledger_entries VALUES (%s, 'typed', NULL, NULL, 1, 'USD', '2026-03-01')"
+    ledger.db.execute(insert, [ledger.partner])
+    ledger.db.execute("SET session_replication_role = replica")
+    ledger.db.execute(insert.replace("typed", "loaded"), [ledger.partner])
+    ledger.db.execute("RESET session_replication_role")
+    ledger.db.execute("ALTER TABLE batchrecon.ledger_entries DISABLE TRIGGER ALL")
+    ledger.db.execute(insert.replace("NULL, 1", "'payment', 1"), [unchecked.partner])
+    bank.load(statement(entry("1", more="<Sts>PDNG</Sts>"), message=52), **CAMT)
     cluster.create_database("ledgers_restored", extension=False)
     dump = tmp_path / "dump"
     subprocess.run(["pg_dump", "-Fc", "-f", dump], env=cluster.env(database), check=True)
     subprocess.run(["pg_restore", "-j4", "-d", "ledgers_restored", dump], env=cluster.env(), check=True)
 
     restored = new_ledger(ledger.partner, "ledgers_restored")
-    assert restored.rows() == ledger.rows()
+    columns = "item_id, amount, entry_id, inserted_at, inserted_by"
+    assert restored.rows(columns) == ledger.rows(columns)
+    assert len(new_ledger(unchecked.partner, "ledgers_restored").rows()) == 1
+    restored_bank = new_ledger(bank.partner, "ledgers_restored")
     assert restored.load(payments(range(3000))) == (first, 3000, 0, 3000, 0)
-    assert restored.load(payments([0, 3999, 4000]), overlap="merge") == (3, 3, 1, 2, 0)
+    assert restored.load(payments([0, 3999, 4000]), overlap="merge") == (4, 3, 1, 2, 0)
     assert restored.void(first) == (3000, 1001)
+    restored_bank.load(statement(entry("1")), **CAMT)
+    assert restored_bank.rows("kind") == ["payment"]
 
 
 def test_plain_rows_do_not_slow_the_search_for_an_import(ledger):

@@ -3,7 +3,9 @@
 import random
 from collections import Counter
 
+import psycopg
 import pytest
+from bank_files import zipped
 
 HEADER = "item_id,amount,currency,booked_on,note\n"
 
@@ -51,6 +53,48 @@ def test_an_overlap_needs_a_decision(ledger):
     refusal = ledger.refusal(days(8, 15).replace(",", ";").replace("\n", "\r\n"))
     assert all(part in refusal for part in ("3 rows equal", "line 2", '"merge"', '"keep"'))
     assert ledger.load(days(8, 15), overlap="keep")[1:] == (8, 8, 0, 0)
+
+
+def test_an_overlap_is_a_unique_violation(ledger):
+    ledger.load(days(1, 2))
+    with pytest.raises(psycopg.errors.UniqueViolation):
+        ledger.load(days(2, 3))
+
+
+def test_files_of_one_archive_overlap_as_others_do(ledger):
+    twice = days(3, 3) + days(3, 3).removeprefix(HEADER)
+    archive = zipped(days(1, 3), days(2, 4), twice)
+    assert "3 rows equal" in ledger.refusal(archive)
+    assert len(ledger.read(archive, overlap="keep")) == 8
+
+    first, *_ = ledger.load(days(2, 2))
+    assert ledger.load(archive, overlap="merge")[1:] == (8, 4, 4, 0)
+    assert ledger.void(first) == (1, 1)
+    assert sorted(ledger.rows("item_id")) == sorted([*items(1, 4), "pay_3"])
+
+
+def test_a_row_that_comes_back_has_all_its_columns(ledger):
+    content = "item_id,amount,currency,booked_on,fee,net,net_currency,payout_id,description\na,10,USD,2026-03-01,1,8,EUR,po_1,Tea\n"
+    columns = "item_id, fee, net, net_currency, payout_id, description, inserted_by"
+    names = {name: name for name in ("fee", "net", "net_currency", "payout_id", "description")}
+    first, *_ = ledger.load(content, **names)
+    ledger.load(content + "\n", overlap="merge", **names)
+    assert ledger.void(first) == (1, 1)
+    assert ledger.rows(columns) == ["a 1 8 EUR po_1 Tea -"]
+
+
+def test_a_void_reads_each_later_file_once(new_ledger, database):
+    def blocks_to_void_the_first_of(count):
+        ledger = new_ledger(database=database)
+        query = """SELECT min(import_id) FROM generate_series(1, %s) n, batchrecon.import_ledger(
+                       %s, convert_to(%s || 'own_' || n || ',1,USD,2026-03-01,', 'UTF8'), format => '{"overlap": "merge"}')"""
+        (first,) = ledger.db.execute(query, [count, ledger.partner, days(1, 1)]).fetchone()
+        query = "EXPLAIN (ANALYZE, BUFFERS, FORMAT json) SELECT batchrecon.void_import(%s)"
+        plan = ledger.db.execute(query % first).fetchone()[0][0]["Plan"]
+        assert len(ledger.rows()) == count
+        return plan["Shared Hit Blocks"]
+
+    assert blocks_to_void_the_first_of(300) < 2 * blocks_to_void_the_first_of(30)
 
 
 def test_only_rows_equal_in_every_cell_overlap(ledger, new_ledger):

@@ -8,7 +8,9 @@
 #include "ledger/values/text.h"
 
 /* Also the most that a field or record which spans several lines may have. */
+#ifndef MAX_LINE_BYTES
 #define MAX_LINE_BYTES (1024 * 1024)
+#endif
 
 /* Fills the buffer with up to size bytes, and returns 0 at the end. */
 typedef int (*ReadPiece)(void *input, char *buffer, int size);

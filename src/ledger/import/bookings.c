@@ -23,11 +23,6 @@
 #include "ledger/import/bookings.h"
 #include "ledger/import/pairing.h"
 
-/* What makes one entry better than another, the weightiest last.  Their sum is its rank. */
-#define RANK_HAS_IDS 1
-#define RANK_HAS_DETAILS 2
-#define RANK_IS_BOOKED 4
-
 static const Column columns[] = {
 	{"import_id", INT8OID},	  {"first_entry_id", INT8OID}, {"last_entry_id", INT8OID},
 	{"amount_hash", INT8OID}, {"reference_hash", INT8OID}, {"ids_hash", INT8OID},
@@ -125,10 +120,10 @@ visit_latest(OwnerQuery *query, int nargs, const SqlValue *args, RowVisitor each
 static Report *
 new_booking(const Report *entry)
 {
-	Report *booking = palloc0(sizeof(Report));
+	Report *booking = palloc(sizeof(Report));
 
-	booking->booking = entry->booking;
-	report_absorb(booking, entry);
+	*booking = *entry;
+	booking->is_known = false;
 	return booking;
 }
 
@@ -235,7 +230,7 @@ collect_entry(void *state, const SqlValue *row)
 						   .report.booking = DatumGetInt64(row[2].value),
 						   .first_entry_id = DatumGetInt64(row[3].value),
 						   .report.day = DatumGetDateADT(row[4].value),
-						   .report.is_booked = DatumGetInt16(row[5].value) >= RANK_IS_BOOKED,
+						   .report.rank = DatumGetInt16(row[5].value),
 						   .report.is_final = DatumGetBool(row[6].value),
 						   .report.is_known = DatumGetBool(row[7].value),
 						   .address = *(ItemPointer) DatumGetPointer(row[8].value)};

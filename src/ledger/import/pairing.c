@@ -38,7 +38,7 @@ typedef struct ReportSets
 static int
 traits_of(const Report *report)
 {
-	int traits = report->is_booked ? 0 : PENDING;
+	int traits = report->rank >= RANK_IS_BOOKED ? 0 : PENDING;
 
 	for (int by = 0; by < NCLUES; by++)
 		traits |= report->clues[by] != 0 ? CLUE(by) : 0;
@@ -167,21 +167,30 @@ pair_reports(Report **entries, int nentries, Report **bookings, int nbookings)
 			}
 }
 
-/* Adds what an entry tells to what is known of its booking.  A booked entry's word counts first. */
+static bool
+share_a_clue(const Report *a, const Report *b)
+{
+	for (int by = 0; by < NCLUES; by++)
+		if (a->clues[by] != 0 && a->clues[by] == b->clues[by])
+			return true;
+	return false;
+}
+
+/*
+ * Adds what an entry tells to what is known of its booking.  If only amount and
+ * day have paired them, they may yet be two.  Their clues are then not mixed: the
+ * booking has those of the entry that is in the ledger, for a statement to match.
+ */
 void
 report_absorb(Report *booking, const Report *entry)
 {
-	bool is_first_booked = entry->is_booked && !booking->is_booked;
+	bool is_confirmed = share_a_clue(booking, entry);
 
 	for (int by = 0; by < NCLUES; by++)
-		if (entry->clues[by] != 0 && (booking->clues[by] == 0 || is_first_booked))
+		if (is_confirmed ? booking->clues[by] == 0 : entry->rank > booking->rank)
 			booking->clues[by] = entry->clues[by];
-
-	/* Text is a clue only where there is no better one. */
-	if (booking->clues[BY_REFERENCE] != 0 || booking->clues[BY_IDS] != 0)
-		booking->clues[BY_TEXT] = 0;
-	if (!booking->is_booked)
+	if (booking->rank < RANK_IS_BOOKED)
 		booking->day = entry->day;
-	booking->is_booked |= entry->is_booked;
+	booking->rank = Max(booking->rank, entry->rank);
 	booking->is_final |= entry->is_final;
 }

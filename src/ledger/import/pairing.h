@@ -10,6 +10,11 @@
 /* How long an entry may stay pending. */
 #define PENDING_DAYS 10
 
+/* What makes one entry better than another, the weightiest last.  Their sum is its rank. */
+#define RANK_HAS_IDS 1
+#define RANK_HAS_DETAILS 2
+#define RANK_IS_BOOKED 4
+
 /* What an entry can be recognised by.  The first is the surest. */
 enum
 {
@@ -25,7 +30,7 @@ typedef struct Report
 	int64 booking;		 /* the first entry_id of the first entry that reported it */
 	int64 clues[NCLUES]; /* hashes; 0 if not given */
 	DateADT day;
-	bool is_booked;
+	int rank;
 	bool is_final;	/* booked, and in a statement */
 	bool is_known;	/* an entry whose rows an earlier statement has */
 	bool is_paired; /* with the other side, in this call of pair_reports() */

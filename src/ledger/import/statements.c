@@ -54,7 +54,7 @@ statement_store(TableWriter *writer, const char *partner, int64 import_id, int p
 		value_of(Int32GetDatum(position)),
 		value_of(Int32GetDatum(statement->line)),
 		string_value(partner),
-		string_value(in_server_encoding(span_of_string(statement->account))),
+		string_value(in_server_encoding_or_marks(span_of_string(statement->account))),
 		string_value(statement->currency),
 		day_value(statement->opening.day),
 		day_value(statement->closing.day),
@@ -102,14 +102,32 @@ accounts_for_opening(const StoredStatement *other, const StoredStatement *statem
 	if (other->starts_on < statement->starts_on && statement->starts_on < other->ends_on)
 		return true;
 
-	/* The account's first day came out of order, and has no numbers to sort it by. */
-	if (previous_day == DATEVAL_NOBEGIN && other < statement &&
-		other->ends_on == statement->ends_on && other->sequence == statement->sequence &&
-		are_equal(other->opening, statement->closing))
-		return true;
-
 	return other->ends_on >= previous_day && other->ends_on <= statement->ends_on &&
 		   are_equal(other->closing, statement->opening);
+}
+
+/*
+ * An account's first day may have several statements that came out of order, with
+ * no numbers to sort them by.  One of them opens the account: the first to come of
+ * those that follow no other.
+ */
+static bool
+opens_account(const StoredStatement *statement, const StoredStatement *first,
+			  const StoredStatement *last)
+{
+	for (const StoredStatement *earlier = first; earlier < statement; earlier++)
+	{
+		bool follows_another = false;
+
+		if (earlier->ends_on != statement->ends_on || earlier->sequence != statement->sequence)
+			return false;
+		for (const StoredStatement *other = first; other <= last; other++)
+			follows_another |= other != earlier && other->ends_on == earlier->ends_on &&
+							   are_equal(other->closing, earlier->opening);
+		if (!follows_another)
+			return false;
+	}
+	return true;
 }
 
 /* The closing balance that the statement should have opened with; NULL if there is no gap. */
@@ -129,7 +147,7 @@ gap_before(const StoredStatement *all, int64 count, int64 index)
 	for (const StoredStatement *other = first; other <= last; other++)
 		if (other != statement && accounts_for_opening(other, statement, previous_day))
 			return NULL;
-	return all[index - 1].closing;
+	return first == all && opens_account(statement, first, last) ? NULL : all[index - 1].closing;
 }
 
 /* In order: those that end on or after the day, and their neighbours before it. */

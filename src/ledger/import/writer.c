@@ -10,6 +10,7 @@
 
 #include "common/owner.h"
 #include "ledger/import/writer.h"
+#include "ledger/values/cell.h"
 
 struct EntryWriter
 {
@@ -49,12 +50,15 @@ text_value(Span text)
 	return converted == text.data ? span_value(text) : string_value(converted);
 }
 
-static inline Span
-clipped_description(Span text)
+/* A long description is cut, and what the database's encoding lacks does not stop an import. */
+static inline SqlValue
+description_value(Span text)
 {
 	if (text.length > MAX_DESCRIPTION_BYTES)
 		text.length = pg_encoding_mbcliplen(PG_UTF8, text.data, text.length, MAX_DESCRIPTION_BYTES);
-	return text;
+	if (text.length == 0 || GetDatabaseEncoding() == PG_UTF8)
+		return text_value(text);
+	return string_value(in_server_encoding_or_marks(text));
 }
 
 /* Returns the row's entry_id.  It allocates in the current memory context, as a reader does. */
@@ -78,7 +82,7 @@ entry_writer_add(EntryWriter *writer, const Entry *entry, bool with_fingerprint)
 		[ENTRIES_NET] = pointer_value(entry->net),
 		[ENTRIES_NET_CURRENCY] = entry->net ? currency : NULL_VALUE,
 		[ENTRIES_PAYOUT_ID] = text_value(entry->payout_id),
-		[ENTRIES_DESCRIPTION] = text_value(clipped_description(entry->description)),
+		[ENTRIES_DESCRIPTION] = description_value(entry->description),
 		[ENTRIES_INSERTED_AT] = NULL_VALUE,
 		[ENTRIES_INSERTED_BY] = NULL_VALUE,
 		[OVERLAPS_FINGERPRINT] = pointer_value(with_fingerprint ? &entry->fingerprint : NULL),

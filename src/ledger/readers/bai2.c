@@ -486,7 +486,8 @@ bai2_read(Reading *reading)
 	while (bai2_records_next(&bai2.records))
 	{
 		/* What is left of a last record would give a misleading error. */
-		if (bai2.records.next_code == BAI2_NO_RECORD && bai2.level > IN_FILE)
+		if (bai2.records.next_code == BAI2_NO_RECORD && bai2.level != OUTSIDE_FILE &&
+			(bai2.level != IN_FILE || bai2.records.code != BAI2_FILE_END))
 			break;
 		read_record(&bai2);
 		MemoryContextReset(bai2.bank.row_memory);
