@@ -230,7 +230,8 @@ rows_scan(const Format *format, const Layout *layout, LineVisitor visit, void *a
 		AllocSetContextCreate(scan_memory, "ledger row", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scan_memory);
 	GridScan scan = grid_begin(&layout->grid);
-	TableLine row = {format, layout, scan.record, scan.csv, {.record = scan.record, .header = layout->header}};
+	TableLine row = {
+		format, layout, scan.record, scan.csv, {.record = scan.record, .header = layout->header}};
 	int narrowest = layout->header ? record_filled_width(layout->header) : 0;
 	bool going_on = true;
 
