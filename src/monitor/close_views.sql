@@ -10,5 +10,5 @@ SELECT p.name AS partner, month.through
                                      date_trunc('month', d.today::timestamp)), d.today::timestamp, '1 month') next_month
  CROSS JOIN LATERAL (SELECT next_month::date - 1) month (through)
  WHERE r.ledger_reaches IS NOT NULL AND (r.ledger_reaches >= month.through OR d.today > month.through + 7);
-COMMENT ON VIEW batchrecon.months_to_close IS 'The months that are over and ready for close_period(), by their last day.';
+COMMENT ON VIEW batchrecon.months_to_close IS 'The months that are ready for close_period(), by their last day.';
 

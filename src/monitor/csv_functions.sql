@@ -41,7 +41,7 @@ LANGUAGE sql STABLE AS $$
         -- Reading payouts takes a reconciliation, so it is done once, and only if one of them is listed.
         SELECT d.discrepancy_id, p.fees, d.partner_reference
           FROM (SELECT * FROM standing WHERE kind IN ('payout_missing', 'payout_mismatch')) d
-          FULL JOIN (SELECT * FROM batchrecon.payouts
+          FULL JOIN (SELECT * FROM batchrecon.list_payouts(of_partner)
                       WHERE EXISTS (SELECT FROM standing WHERE kind IN ('payout_missing', 'payout_mismatch'))) p
             ON (p.partner, p.payout_id, p.currency) = (d.partner, d.partner_reference, d.currency)
     )

@@ -208,10 +208,11 @@ i { display: inline-block; width: 10px; height: 10px; margin-left: 12px }
 {{/each bars}}
 {{#each drift}}<path class=drift d="M{{x}} 4V148"/>
 <text class=alarm x={{x}} y=15 {{#on_the_right}}dx=-6 text-anchor=end{{/on_the_right}}
-{{^on_the_right}}dx=6{{/on_the_right}}>Drift began on {{#or_before}}or before {{/or_before}}{{day}}</text>{{/each drift}}
+{{^on_the_right}}dx=6{{/on_the_right}}>Drift began on {{#or_before}}or before {{/or_before}}{{day}}</text>
+{{/each drift}}
 </svg></div>
 <p class=note><i class=new></i> new <i class=carried></i> carried <i class=none></i> none</p>
 </body>
 </html>$html$;
-COMMENT ON FUNCTION batchrecon.report_template IS 'Internal: the report''s page, without its values.';
+COMMENT ON FUNCTION batchrecon.report_template IS 'Internal: the report''s page.';
 

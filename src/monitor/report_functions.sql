@@ -89,7 +89,7 @@ RETURNS jsonb LANGUAGE sql STABLE AS $$
                'ages', (SELECT jsonb_agg(a) FROM ages a))
       FROM counts
 $$;
-COMMENT ON FUNCTION batchrecon.report_sums IS 'Internal: the report''s counts and sums of discrepancies and work items.';
+COMMENT ON FUNCTION batchrecon.report_sums IS 'Internal: the report''s counts and sums of what is open or signed off.';
 
 -- Amounts compare only within a currency, so each gets its share of the list. What has no currency comes first:
 -- a late ledger or a failing partner holds up everything else.
@@ -129,11 +129,11 @@ RETURNS jsonb LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION batchrecon.report_totals IS 'Internal: the report''s totals, of those that differ most if many.';
 
-CREATE FUNCTION batchrecon.report_payouts(partners jsonb, zeros jsonb, most integer)
+CREATE FUNCTION batchrecon.report_payouts(partners jsonb, only_partner text, zeros jsonb, most integer)
 RETURNS jsonb LANGUAGE sql STABLE AS $$
     WITH ranked AS (
         SELECT *, row_number() OVER (PARTITION BY status ORDER BY booked_on DESC, partner, payout_id) AS rank
-          FROM batchrecon.payouts WHERE partners ? partner
+          FROM batchrecon.list_payouts(only_partner) WHERE partners ? partner
     )
     SELECT jsonb_agg(listed)
       FROM (SELECT partner, payout_id, currency, gross + zero AS gross, fees + zero AS fees, amount + zero AS amount,
@@ -211,7 +211,8 @@ DECLARE
     others bigint;
     sums jsonb;
 BEGIN
-    SELECT jsonb_object_agg(partner, is_last) AS partners, count(*) AS count, min(partner) AS first_partner,
+    SELECT jsonb_object_agg(partner, is_last) AS partners, count(*) AS count,
+           CASE count(*) WHEN 1 THEN min(partner) END AS only_partner,
            bool_and(is_last) AS is_last, max(ran_at) AS ran_at,
            sum(opened) AS opened, sum(carried) AS carried, sum(closed) AS closed,
            sum(r.contradictions) FILTER (WHERE NOT is_last) AS past_contradictions
@@ -241,14 +242,15 @@ BEGIN
                'is_last', this.is_last, 'opened', this.opened, 'carried', this.carried, 'closed', this.closed,
                'verdict', batchrecon.report_verdict(
                    (sums -> 'differences')::numeric, contradictions, (sums -> 'payments')::numeric,
-                   (sums -> 'failing')::numeric, CASE WHEN others > 0 AND this.count = 1 THEN this.first_partner END),
+                   (sums -> 'failing')::numeric, CASE WHEN others > 0 THEN this.only_partner END),
                'needs_action', contradictions > 0 OR sums -> 'ages' <> 'null',
                'others', batchrecon.report_count(others, 'other partner is', 'other partners are'),
                'totals', batchrecon.report_totals(run, zeros, most), 'totals_unlisted', greatest(totals - most, 0),
                'open', batchrecon.report_list(run, this.partners, zeros, most, 'open'),
                'signed_off_items', batchrecon.report_list(run, this.partners, zeros, most, 'signed_off'),
                -- Reading payouts takes a reconciliation, so a ledger that can have none is spared it.
-               'payouts', CASE WHEN has_payouts THEN batchrecon.report_payouts(this.partners, zeros, most) END);
+               'payouts', CASE WHEN has_payouts
+                               THEN batchrecon.report_payouts(this.partners, this.only_partner, zeros, most) END);
 END $$;
 COMMENT ON FUNCTION batchrecon.report_values IS 'Internal: all that the report says of a run, or NULL for no such run.';
 

@@ -43,14 +43,15 @@ BEGIN
            AND ((s.batch_id, s.answered_at, s.outcome) IN (SELECT m.batch_id, m.received_at, m.outcome FROM messages m
                                                             WHERE m.source = 'answer')) IS NOT TRUE
         UNION ALL
-        SELECT m.received_at, CASE WHEN s.number IS NULL THEN ARRAY[3, m.number] ELSE ARRAY[2, s.number, 2, m.number] END,
-               m.source,
+        SELECT m.received_at,
+               CASE WHEN s.number IS NULL THEN ARRAY[3, m.number] ELSE ARRAY[2, s.number, 2, m.number] END, m.source,
                concat_ws(', ', CASE WHEN m.source IN ('answer', 'webhook') THEN m.outcome END, m.return_id,
                          m.amount || ' ' || p.currency, m.reason, 'reference ' || m.partner_reference),
                NULL
           FROM messages m LEFT JOIN sends s USING (batch_id)
         UNION ALL
-        SELECT r.created_at, '{4}', 'refund_requested', format('%s %s, %s', r.amount, r.currency, r.idempotency_key), NULL
+        SELECT r.created_at, '{4}', 'refund_requested',
+               format('%s %s, %s', r.amount, r.currency, r.idempotency_key), NULL
           FROM batchrecon.payment_requests r WHERE r.refund_of = p.key
         UNION ALL
         -- A row that 0.1.0 took by plain INSERT has only its day.

@@ -7,7 +7,7 @@ CALLS = 200
 # One payment in 1,000 is booked for too much. The rest agree, and the close clears them.
 FILL = """
     SELECT FROM generate_series(1, {size}) i,
-                batchrecon.request_payment('pay_' || i, 'acme', 'order_' || i, i % 500 + 1, 'USD', '{{"to": "someone"}}');
+                batchrecon.request_payment('pay_' || i, 'acme', 'order_' || i, i % 500 + 1, 'USD', '{{"to": "Kim"}}');
     DO $$ BEGIN LOOP
         PERFORM FROM (SELECT DISTINCT batch_id FROM batchrecon.claim_batch('acme', 500)) b,
                      batchrecon.record_result(b.batch_id, NULL, 'accepted');

@@ -54,6 +54,7 @@ def test_the_cron_script(books, daily, tmp_path):
     assert books.value("SELECT count(*) FROM pg_largeobject_metadata") == 0
 
 
+@pytest.mark.once
 def test_the_cron_script_closes_each_month(books, daily, tmp_path):
     def closes_on(day, status=0, **files):
         before = set(books.rows("SELECT through FROM periods"))
@@ -97,7 +98,8 @@ def test_the_pg_cron_schedule(installation):
             "CREATE EXTENSION pg_cron; CREATE EXTENSION batchrecon; SELECT batchrecon.set_partner('acme', 'mina')"
         )
         db.execute("""INSERT INTO batchrecon.ledger_entries (partner, kind, amount, currency, booked_on)
-                      VALUES ('acme', 'fee', -1, 'USD', current_date - 100), ('acme', 'fee', -1, 'USD', current_date)""")
+                      VALUES ('acme', 'fee', -1, 'USD', current_date - 100),
+                             ('acme', 'fee', -1, 'USD', current_date)""")
         db.execute("SELECT batchrecon.run_reconciliation()")
         db.execute(
             "SELECT batchrecon.close_period('acme', (date_trunc('month', now()) - interval '2 months')::date - 1)"

@@ -6,6 +6,8 @@ import pytest
 
 from reconcile.books import MONDAY
 
+pytestmark = pytest.mark.once
+
 MATCH_THE_SUGGESTION = (
     "SELECT match_entries('acme', ARRAY[item_id], ARRAY[entry_id], 'a slip') FROM suggest_matches('acme')"
 )

@@ -3,6 +3,7 @@
 import csv
 import datetime as dt
 import io
+import random
 import re
 from html.parser import HTMLParser
 from pathlib import Path
@@ -137,6 +138,34 @@ def test_the_headline_says_how_much_is_signed_off(books):
     assert report(books, 2).signed_off == "2 differences are signed off, EUR 5, USD 0.01"
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("seed", range(2))
+def test_the_run_the_report_and_the_csv_agree_whatever_people_do(books, seed):
+    chance = random.Random(seed)
+    for key in "ab":
+        books.pay(key, 10)
+    books.book(None, -1, MONDAY, kind="fee")
+    books.run()
+    steps = [
+        "INSERT INTO ledger_entries VALUES ('acme', '{key}', NULL, 'payment', {amount}, 'USD', '2026-03-02')",
+        "DELETE FROM ledger_entries WHERE item_id = '{key}'",
+        "SELECT sign_off(partner, NULL, 'fine', discrepancy_id) FROM work_items WHERE item_id <= '{key}'",
+        "SELECT reopen(discrepancy_id, 'no') FROM discrepancies WHERE standing AND closed_at IS NOT NULL LIMIT 1",
+    ]
+    for _ in range(30):
+        books.db.execute(chance.choice(steps).format(key=chance.choice("abc"), amount=chance.choice([4, 6, 10])))
+        ok = books.run()["acme"][-1] if chance.random() < 0.7 else None
+
+        standing = books.rows("SELECT discrepancy_id::text, closed_at IS NULL FROM discrepancies WHERE standing")
+        still_open = sorted((number,) for number, is_open in standing if is_open)
+        page = report(books)
+        assert ok in (None, not still_open) and (page.verdict == "The books agree") == (not still_open)
+        assert sorted(page.columns(WAITING, "No.")) == still_open
+        assert len(page.tables.get("Signed off", [])) == len(standing) - len(still_open)
+        listed = leftovers(books, "discrepancy_id", "signed_off_at")
+        assert {(number, not at) for number, at in listed} == set(standing)
+
+
 def test_the_books_do_not_agree_beside_a_contradiction(books):
     books.pay("a", 10)
     books.book("a", 10, MONDAY)
@@ -167,7 +196,8 @@ def test_fees_and_payouts(books):
     for key in "abc":
         books.pay(key, 100)
     books.db.execute("""
-        INSERT INTO ledger_entries (partner, item_id, kind, amount, currency, booked_on, fee, net, payout_id, description)
+        INSERT INTO ledger_entries
+               (partner, item_id, kind, amount, currency, booked_on, fee, net, payout_id, description)
         VALUES ('acme', 'a', 'payment', 100, 'USD', '2026-03-02', 2.5, 97.5, 'po_1', NULL),
                ('acme', 'b', 'payment', 100, 'USD', '2026-03-02', 3, 97, 'po_2', NULL),
                ('acme', 'c', 'payment', 90, 'USD', '2026-03-02', 1.25, 88.75, NULL, NULL),
@@ -190,6 +220,9 @@ def test_fees_and_payouts(books):
         ("amount_mismatch", "100", "90", "1.25", "9", ""),
         ("payout_missing", "97", "0", "3", "9", "po_2"),
     ]
+    assert books.value("SELECT leftovers_csv('acme')") == books.value("SELECT leftovers_csv()")
+    books.run("acme")
+    assert report(books).tables["Payouts"] == page.tables["Payouts"]
 
 
 @pytest.mark.once
