@@ -6,7 +6,11 @@ CREATE FUNCTION batchrecon.convert_rows() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET session_replication_role = replica AS $$
 BEGIN
     UPDATE batchrecon.partners SET stale_after = batchrecon.one_signed(stale_after);
-    PERFORM batchrecon.convert_payments();
+
+    -- Movements without data_version come from a partial copy of a later release, and must not be doubled.
+    IF NOT EXISTS (SELECT FROM batchrecon.open_movements) AND NOT EXISTS (SELECT FROM batchrecon.cleared_movements) THEN
+        PERFORM batchrecon.convert_payments();
+    END IF;
 END $$;
 COMMENT ON FUNCTION batchrecon.convert_rows IS 'Internal: converts the rows of 0.1.0.';
 

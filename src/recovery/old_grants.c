@@ -33,7 +33,9 @@ static const struct
 	const char *old;
 	const char *also;
 } companions[] = {
-	{"set_partner", "resume_sending"}, {"resend_at", "next_send_at"}, {"resend_at", "recovery_hold"},
+	{"set_partner", "resume_sending"},
+	{"resend_at", "next_send_at"},
+	{"resend_at", "recovery_hold"},
 };
 
 static bool
@@ -61,7 +63,8 @@ our_function(const char *name)
 static List *
 successor_of(const ObjectWithArgs *old)
 {
-	FuncCandidateList found = FuncnameGetCandidates(old->objname, -1, NIL, false, false, false, true);
+	FuncCandidateList found =
+		FuncnameGetCandidates(old->objname, -1, NIL, false, false, false, true);
 	ObjectWithArgs *successor = makeNode(ObjectWithArgs);
 
 	while (found && !takes_first(found, old->objargs))

@@ -33,6 +33,9 @@ short,,19,EUR,TODAY
 twice,,4,EUR,TODAY
 twice,,4,EUR,TODAY
 ', 'TODAY', to_char(now() AT TIME ZONE 'UTC', 'YYYY-MM-DD'))::bytea, through => current_date + 7);
+SET session_replication_role = replica;
+INSERT INTO ledger_entries VALUES ('bank', 'loaded as a replica', NULL, 'payment', 2, 'EUR', current_date);
+RESET session_replication_role;
 SELECT run_reconciliation();
 SELECT sign_off('bank', 'short', 'a bank charge'), assign('bank', 'unbooked', 'mina');
 

@@ -57,6 +57,13 @@ def test_other_drops_are_left_alone(db):
     assert installed(db)
 
 
+def test_another_extensions_drop_runs_none_of_our_sql(db):
+    """Our SQL runs as the owner of partners, so it would fail here."""
+    db.execute("ALTER TABLE batchrecon.partners RENAME TO aside; CREATE EXTENSION amcheck")
+    db.execute("DROP EXTENSION amcheck")
+    assert installed(db)
+
+
 def test_a_first_payment_that_commits_meanwhile_is_seen(cluster, database, db):
     with cluster.connect(database, autocommit=False) as app, ThreadPoolExecutor() as pool:
         app.execute(REQUEST)

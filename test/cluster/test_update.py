@@ -235,6 +235,19 @@ def test_old_code_that_waited_for_the_update_does_not_write_to_the_new_tables(ol
         late.execute(f"SELECT batchrecon.{call}")
 
 
+def test_a_monitor_that_polls_meanwhile_causes_no_deadlock(old, outdated):
+    sessions = [old.cluster.connect(outdated) for _ in range(3)]
+    with sessions[0] as slow, sessions[1] as db, sessions[2] as monitor, ThreadPoolExecutor() as pool:
+        with slow.transaction():
+            slow.execute("TABLE batchrecon.differences")
+            calls = []
+            for session, statement in ((db, UPDATE), (monitor, "TABLE batchrecon.health")):
+                pid = session.info.backend_pid
+                calls.append(pool.submit(session.execute, statement))
+                wait_until(lambda pid=pid: value(slow, "SELECT pg_blocking_pids(%s)", pid), statement)
+        assert [call.exception() for call in calls] == [None, None]
+
+
 def test_where_the_old_library_is_gone_a_call_names_the_step(old, outdated):
     installation = old.cluster.installation
     library = installation.staged("pkglibdir") / "batchrecon.so"

@@ -23,7 +23,14 @@ def tree(installation):
             folder.mkdir(exist_ok=True)
             archive = subprocess.check_output(["git", "archive", COMMIT], cwd=ROOT)
             subprocess.run(["tar", "--extract"], input=archive, cwd=folder, check=True)
+            if "--enable-cassert" in installation.config("configure"):
+                _always_wait(folder / "src/store/store.c")
     return folder
+
+
+def _always_wait(store):
+    """0.1.0 updates a row without waiting, which a server with assertions aborts on. One session sees no difference."""
+    store.write_text(store.read_text().replace("InvalidSnapshot, payment->locked,", "InvalidSnapshot, true,"))
 
 
 def install(installation):

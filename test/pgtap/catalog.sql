@@ -31,12 +31,12 @@ $$, 'every table has a replica identity');
 SELECT is_empty($$SELECT conname FROM pg_constraint WHERE contype = 'f' AND connamespace = 'batchrecon'::regnamespace$$,
                 'no foreign key depends on the order of a restore');
 
--- An internal SQL function that no level may call has its caller's search_path, so that it can be inlined.
+-- An internal function that no level may call is reached only through one that has set the search_path.
 SELECT is_empty($$
     SELECT p.oid::regprocedure FROM pg_proc p JOIN pg_language l ON l.oid = prolang
      WHERE pronamespace = 'batchrecon'::regnamespace
        AND (prosecdef OR (lanname <> 'c' AND prosqlbody IS NULL))
-       AND (prosecdef OR lanname <> 'sql' OR obj_description(p.oid, 'pg_proc') NOT LIKE 'Internal%'
+       AND (prosecdef OR prorettype = 'trigger'::regtype OR obj_description(p.oid, 'pg_proc') NOT LIKE 'Internal%'
             OR 'ROUTINE ' || p.oid::regprocedure IN (SELECT object FROM batchrecon.access_levels))
        AND 'search_path=pg_catalog, pg_temp' <> ALL (coalesce(proconfig, '{}'))
 $$, 'no routine finds names through the caller''s search_path');

@@ -1,6 +1,14 @@
 \echo Use "ALTER EXTENSION batchrecon UPDATE" to load this file. \quit
 
--- Waits for 0.1.0's calls to end, in the order in which they take these tables.
+-- Waits for 0.1.0's queries and calls to end. To avoid a deadlock, it locks in their order: outer views, inner views,
+-- and then tables. LOCK on a view would take the view's tables too, so a change of nothing stands in for it.
+ALTER VIEW batchrecon.health RESET (check_option);
+ALTER VIEW batchrecon.work_items RESET (check_option);
+ALTER VIEW batchrecon.discrepancies RESET (check_option);
+ALTER VIEW batchrecon.reconciliation_runs RESET (check_option);
+ALTER VIEW batchrecon.outbox RESET (check_option);
+ALTER VIEW batchrecon.attempts RESET (check_option);
+ALTER VIEW batchrecon.retry_stats RESET (check_option);
 LOCK batchrecon.payment_requests, batchrecon.partners, batchrecon.batches, batchrecon.ledger_entries,
      batchrecon.ledger_imports, batchrecon.runs, batchrecon.differences;
 
