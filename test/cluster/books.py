@@ -34,15 +34,15 @@ def column(db, query, *args):
     return [row[0] for row in db.execute(query, args or None)]
 
 
-def run(cluster, database, *command):
+def run(cluster, database, *command, tree=ROOT):
     """Runs a client program, and returns its output."""
-    done = subprocess.run(command, cwd=ROOT, env=cluster.env(database), capture_output=True, text=True)
+    done = subprocess.run(command, cwd=tree, env=cluster.env(database), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
-def psql(cluster, database, script):
-    return run(cluster, database, "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", script)
+def psql(cluster, database, script, tree=ROOT):
+    return run(cluster, database, "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", script, tree=tree)
 
 
 def live_a_little(cluster, database):

@@ -39,7 +39,10 @@ def test_parallel_workers_load_a_library_that_is_not_on_the_path():
         (control,) = installation.staged("sharedir").glob("extension/batchrecon--*.control")
         control.write_text(f"module_pathname = '{library.rename(installation.folder / library.name)}'\n")
 
-    with Installation(install=install_elsewhere) as installation, Cluster(installation, log_min_messages="debug1") as cluster:
+    with (
+        Installation(install=install_elsewhere) as installation,
+        Cluster(installation, log_min_messages="debug1") as cluster,
+    ):
         cluster.create_database("shop")
         with cluster.connect("shop") as db:
             db.execute("CREATE TABLE ours AS SELECT n::text AS item_id, n AS amount FROM generate_series(1, 20000) n")

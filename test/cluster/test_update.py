@@ -39,7 +39,9 @@ def rows(cluster, database, like=None):
             columns = like[name][0] if like else names
             assert names[: len(columns)] == columns
             lines = (str({c: v for c, v in zip(columns, row, strict=False) if c != NOT_COMPARED}) for row in cursor)
-            found[name] = columns, sorted(lines)
+
+            # A row that 0.1.0 took as a replica lacks the line 0 of other rows from no file. A restore fills it in.
+            found[name] = columns, sorted(line.replace("'line': None", "'line': 0") for line in lines)
     return found
 
 
@@ -55,7 +57,7 @@ def old(tmp_path_factory):
         cluster.create_database("old")
         with cluster.connect("old") as db:
             grant_levels(db)
-        psql(cluster, "old", first_release.tree(installation) / "test/cluster/history.sql")
+        psql(cluster, "old", "test/cluster/history.sql", first_release.tree(installation))
         psql(cluster, "old", "test/cluster/more_history_0_1_0.sql")
         dump = tmp_path_factory.mktemp("old") / "dump"
         run(cluster, "old", "pg_dump", "--format=custom", "-f", dump)
