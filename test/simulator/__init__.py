@@ -2,43 +2,11 @@
 
 from pathlib import Path
 
-from simulator import audit, network, people, promises, senders, server
+from simulator import promises
+from simulator.scenarios import EVERYDAY, SCENARIOS
 from simulator.world import World
 
 STEPS_PER_SEED = 250
-
-# How often each step is taken. Every world skews these, so that some have a slow network, and some busy people.
-EVERYDAY = {
-    server.pass_time: 10,
-    senders.request: 4,
-    senders.replay: 3,
-    senders.refund: 4,
-    senders.claim: 14,
-    senders.extend: 1,
-    network.arrive: 16,
-    network.settle: 4,
-    network.deliver: 26,
-    network.report_on_a_whole_batch: 1,
-    people.inquire: 5,
-    people.conclude: 5,
-    people.guess: 4,
-    people.cancel: 1,
-    people.replace: 3,
-    people.sign_off: 1,
-    audit.reconcile: 0.7,
-}
-
-# Each world has only some of these groups, since much that they cause is excused, and would hide other faults.
-TROUBLES = [
-    {network.capture_more: 2},
-    {network.take_back: 3},
-    {network.take_back: 4, network.reverse_a_return: 2},
-    {network.refuse_after_all: 2},
-    {network.pay_after_all: 2},
-    {server.lose_a_claim: 0.4},
-    {server.step_the_clock: 3},
-    {server.back_up: 1.5, server.restore: 0.7, server.recover: 8},
-]
 
 
 def prepare(db):
@@ -48,11 +16,9 @@ def prepare(db):
 
 def simulate(db, seed):
     """The same seed always takes the same steps. A failure carries the seed, and the steps up to it."""
-    world = World(db, seed)
-    steps = dict(EVERYDAY)
-    for trouble in TROUBLES:
-        if world.chance(0.4):
-            steps |= trouble
+    scenario = SCENARIOS[seed % len(SCENARIOS)]
+    world = World(db, seed, scenario)
+    steps = EVERYDAY | scenario.steps
     weights = [weight * world.random.choice([0.25, 1, 1, 2]) for weight in steps.values()]
 
     try:

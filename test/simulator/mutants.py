@@ -84,7 +84,8 @@ def run(cluster, titles, seeds, tries):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--search", action="store_true", help="try many more seeds, and record those that fail")
+    parser.add_argument("--search", action="store_true", help="try more seeds, and record those that fail")
+    parser.add_argument("--seeds", type=int, help="how many to try for each mutant")
     parser.add_argument("words", nargs="*", default=[""])
     options = parser.parse_args()
     titles = [title for title in RULES if any(word in title for word in options.words)]
@@ -95,7 +96,7 @@ def main():
     installation.build = scratch_folder()
     with installation, Cluster(installation) as cluster:
         cluster.create_database(DATABASE)
-        survivors = run(cluster, titles, seeds, tries=500 if options.search else 50)
+        survivors = run(cluster, titles, seeds, tries=options.seeds or (500 if options.search else 50))
 
     if options.search:
         SEEDS.write_text(json.dumps({title: seeds[title] for title in RULES if title in seeds}, indent=2) + "\n")

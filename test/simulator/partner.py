@@ -52,11 +52,11 @@ class Statement(NamedTuple):
 
 
 class Partner:
-    def __init__(self, random, window):
+    def __init__(self, random, window, readiness):
         self.random = random
         self.window = window
         self.captures_in_parts = random.random() < 0.5
-        self.readiness = random.choice([0, 0, 0.7])  # to pay at once
+        self.readiness = readiness
         self.transfers = []
 
     def transfers_of(self, item_id, *states):

@@ -80,15 +80,17 @@ class Report:
 
 
 class World:
-    def __init__(self, db, seed):
+    def __init__(self, db, seed, scenario):
         self.db = db
         self.random = random.Random(seed)
         self.journal = []
-        self.partner = Partner(self.random, window=self.random.choice([None, None, 90, 150, 2000]))
+        self.partner = Partner(
+            self.random, self.random.choice(scenario.windows), self.random.choice(scenario.readiness)
+        )
         self.one_per_order = self.chance(0.5)
-        self.loss = self.random.choice([0.05, 0.1, 0.3, 0.8])  # of what the partner says
+        self.loss = self.random.choice(scenario.losses)
         self.pace = self.random.choice([0.25, 0.5, 1])
-        self.most_orders = self.random.choice([2, 4, 20])  # with few, more befalls each
+        self.most_orders = self.random.choice(scenario.most_orders)
         self.holding_time = self.random.choice([0, 100])
 
         self.now = self.beginning = next(BEGINNINGS)  # the true time
