@@ -63,7 +63,7 @@ CREATE TABLE batchrecon.ledger_imports (
     mismatch_found    numeric
 );
 CREATE INDEX ledger_imports_by_content ON batchrecon.ledger_imports (partner, sha256);
-CREATE INDEX ledger_imports_by_day ON batchrecon.ledger_imports (partner, last_day);
+CREATE INDEX ledger_imports_by_day ON batchrecon.ledger_imports (partner, last_day) WHERE last_day IS NOT NULL;
 CREATE INDEX ledger_imports_mismatched ON batchrecon.ledger_imports (partner)
     WHERE mismatch_stated IS NOT NULL AND voided_at IS NULL;
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.ledger_imports', '');

@@ -1,11 +1,12 @@
 """import_ledger() beside COPY, or xmltable, into a table with one index on (partner, item_id)."""
 
 import random
-import time
 from collections import namedtuple
-from datetime import date
+from datetime import date, timedelta
 
 from psycopg.types.json import Jsonb
+
+from bench.timing import timed
 
 COLUMNS = "partner, item_id, partner_reference, kind, amount, currency, booked_on, fee, net, net_currency, description"
 DATABASE = "bench_import"
@@ -45,12 +46,14 @@ Payment = namedtuple("Payment", "key reference cents fee day text")
 DAY = date(2026, 3, 2)
 
 
-def payments(count):
-    rng = random.Random(count)
-    for n in range(count):
+def payments(count, file=0):
+    """Each file has a day of its own."""
+    rng = random.Random(file)
+    day = DAY + timedelta(file)
+    for _ in range(count):
         key, reference = f"{rng.getrandbits(128):032x}", f"{rng.getrandbits(64):016x}"
         cents = rng.randrange(100, 100_000)
-        yield Payment(key, reference, cents, cents // 50, DAY, f"Order {rng.randrange(10**7)} at the example shop")
+        yield Payment(key, reference, cents, cents // 50, day, f"Order {rng.randrange(10**7)} at the example shop")
 
 
 def decimal(cents, mark="."):
@@ -103,7 +106,7 @@ CSV = {name: name for name in ("fee", "net", "net_currency", "description")}
 # The label, whether the size scales, the size, the format, our file, the peer's file and statement.
 CASES = [
     ("CSV rows with fees and descriptions", True, 1_000_000, CSV, csv_lines, csv_lines, COPY),
-    ("CSV rows, overlap merge", True, 300_000, CSV | {"overlap": "merge"}, csv_lines, csv_lines, COPY),
+    ("CSV rows, overlap merge", True, 500_000, CSV | {"overlap": "merge"}, csv_lines, csv_lines, COPY),
     ("CSV rows", False, 10_000, CSV, csv_lines, csv_lines, COPY),
     ("CSV rows", False, 100, CSV, csv_lines, csv_lines, COPY),
     ("camt.053 entries (peer: xmltable)", True, 100_000, {"preset": "camt053"}, camt_lines, camt_lines, XMLTABLE),
@@ -112,45 +115,44 @@ CASES = [
 ]
 
 
-def best_time(db, tables, statement, arguments, repeats):
-    """Each run starts from empty tables and a checkpoint, and includes its commit."""
-    times = []
-    for _ in range(repeats):
-        db.execute(f"TRUNCATE {tables}")
-        db.execute("CHECKPOINT")
-        start = time.perf_counter()
-        db.execute(statement, arguments)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def contents(db, table):
     return db.execute(f"SELECT count(*), sum(hashtextextended(({COLUMNS})::text, 0)) FROM {table}").fetchone()
 
 
 def measure(cluster, db, count, description, our_lines, peers_lines, peers_statement):
-    """Both read a file that is already on the server: ours as a large object, the peer from its disk."""
+    """Both read a file that is already on the server: ours as a large object, the peer from its disk.
+
+    They start from empty tables, and each time includes the commit. Of 30 small files, the best counts.
+    """
     path = cluster.folder / "ledger"
-    repeats = 20 if count <= 10_000 else 2
+    files = 30 if our_lines is csv_lines and count <= 10_000 else 1
+    ours, peer = [], []
 
-    def write(lines):
-        with open(path, "w") as file:
-            file.writelines(lines(payments(count)))
+    def write(lines, file):
+        with open(path, "w") as text:
+            text.writelines(lines(payments(count, file)))
 
-    write(our_lines)
-    (file,) = db.execute("SELECT lo_import(%s)", [str(path)]).fetchone()
-    query = "SELECT batchrecon.import_ledger_lo('acme', %s, format => %s)"
-    ours = best_time(db, OUR_TABLES, query, [file, Jsonb(description)], repeats)
-    db.execute("SELECT lo_unlink(%s)", [file])
+    def seconds(statement, arguments=None):
+        if files == 1:
+            db.execute("CHECKPOINT")
+        return timed(db, statement, arguments)[0]
 
-    if peers_lines is not our_lines:
-        write(peers_lines)
-    peer = best_time(db, "peer", peers_statement.format(path=path), None, repeats)
+    db.execute(f"TRUNCATE peer, {OUR_TABLES}")
+    for file in range(files):
+        write(our_lines, file)
+        (content,) = db.execute("SELECT lo_import(%s)", [str(path)]).fetchone()
+        ours.append(
+            seconds("SELECT batchrecon.import_ledger_lo('acme', %s, format => %s)", [content, Jsonb(description)])
+        )
+        db.execute("SELECT lo_unlink(%s)", [content])
+        if peers_lines is not our_lines:
+            write(peers_lines, file)
+        peer.append(seconds(peers_statement.format(path=path)))
     path.unlink()
 
     found = contents(db, "batchrecon.ledger_entries")
-    assert found == contents(db, "peer") and found[0] == count, "the import and its peer gave different rows"
-    return ours, peer
+    assert found == contents(db, "peer") and found[0] == count * files, "the import and its peer gave different rows"
+    return min(ours), min(peer)
 
 
 def run(cluster, scale):

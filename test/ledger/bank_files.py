@@ -67,7 +67,7 @@ def mt940(*fields, opening="C260301EUR0,", closing="C260302EUR0,", account="NL01
 
 
 def bai2_account(*records, number="1", currency="USD", summaries=",,,", total=None):
-    """The lines of an account, with a right trailer unless `total` is given. Only the amounts of 16s and balances count."""
+    """The lines of an account, with a right trailer unless `total` is given."""
     amounts = [record.rstrip("/").split(",")[2] for record in records if record.startswith("16,")] + summaries.split(
         ","
     )[1::4]

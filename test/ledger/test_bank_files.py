@@ -77,7 +77,8 @@ def test_public_sample(ledger, sample):
     encoding = "CP852" if "not UTF-8" in sample["how_established"] else None
     content = (SHARED / "samples" / sample["file"]).read_bytes()
     import_id, *_ = ledger.load(content, preset=sample["file"].split("/")[0], encoding=encoding)
-    query = """SELECT currency, sum(amount), (SELECT count(*) FROM batchrecon.ledger_bank_entries WHERE import_id = %(id)s)
+    query = """SELECT currency, sum(amount),
+                      (SELECT count(*) FROM batchrecon.ledger_bank_entries WHERE import_id = %(id)s)
                FROM batchrecon.ledger_entries WHERE import_id = %(id)s GROUP BY currency"""
     currency, total = sample["signed_sum"].split()
     assert ledger.db.execute(query, {"id": import_id}).fetchall() == [

@@ -74,7 +74,8 @@ def test_files_of_one_archive_overlap_as_others_do(ledger):
 
 
 def test_a_row_that_comes_back_has_all_its_columns(ledger):
-    content = "item_id,amount,currency,booked_on,fee,net,net_currency,payout_id,description\na,10,USD,2026-03-01,1,8,EUR,po_1,Tea\n"
+    content = "item_id,amount,currency,booked_on,fee,net,net_currency,payout_id,description\n"
+    content += "a,10,USD,2026-03-01,1,8,EUR,po_1,Tea\n"
     columns = "item_id, fee, net, net_currency, payout_id, description, inserted_by"
     names = {name: name for name in ("fee", "net", "net_currency", "payout_id", "description")}
     first, *_ = ledger.load(content, **names)
@@ -87,7 +88,8 @@ def test_a_void_reads_each_later_file_once(new_ledger, database):
     def blocks_to_void_the_first_of(count):
         ledger = new_ledger(database=database)
         query = """SELECT min(import_id) FROM generate_series(1, %s) n, batchrecon.import_ledger(
-                       %s, convert_to(%s || 'own_' || n || ',1,USD,2026-03-01,', 'UTF8'), format => '{"overlap": "merge"}')"""
+                       %s, convert_to(%s || 'own_' || n || ',1,USD,2026-03-01,', 'UTF8'),
+                       format => '{"overlap": "merge"}')"""
         (first,) = ledger.db.execute(query, [count, ledger.partner, days(1, 1)]).fetchone()
         query = "EXPLAIN (ANALYZE, BUFFERS, FORMAT json) SELECT batchrecon.void_import(%s)"
         plan = ledger.db.execute(query % first).fetchone()[0][0]["Plan"]

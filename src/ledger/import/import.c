@@ -54,48 +54,59 @@ count_value(int64 count)
 	return value_of(Int64GetDatum(count));
 }
 
-/*
- * True if these bytes have come before; they can then only move "through" on.
- * But every quiet day has the same bytes, so each "through" makes an import of those.
- */
-static bool
-repeat_earlier_import(Import *import)
+/* The same bytes again can only move "through" on. */
+static void
+repeat_import(const Import *import)
 {
 	static OwnerQuery query = {
-		"WITH same AS ("
-		"  SELECT * FROM batchrecon.ledger_imports"
-		"  WHERE partner = $1 AND sha256 = $2 AND voided_at IS NULL"
-		"    AND (rows_added + rows_known > 0"
-		"         OR through IS NOT DISTINCT FROM $3 AND format IS NOT DISTINCT FROM $4)"
-		"), moved AS ("
-		"  UPDATE batchrecon.ledger_imports i SET through = $3 FROM same"
-		"  WHERE i.import_id = same.import_id AND $3 > coalesce(i.through, '-infinity'))"
-		"SELECT import_id, rows_added + rows_known, rows_skipped,"
-		"  coalesce(format, '{}') - 'overlap' <> coalesce($4, '{}') - 'overlap',"
-		"  rows_added > (SELECT count(*) FROM batchrecon.ledger_entries e WHERE e.import_id = same.import_id) "
-		"FROM same",
+		"WITH moved AS ("
+		"  UPDATE batchrecon.ledger_imports SET through = $2"
+		"  WHERE import_id = $1 AND $2 > coalesce(through, '-infinity')) "
+		"SELECT coalesce(format, '{}') - 'overlap' <> coalesce($3, '{}') - 'overlap',"
+		"  rows_added > (SELECT count(*) FROM batchrecon.ledger_entries WHERE import_id = $1) "
+		"FROM batchrecon.ledger_imports WHERE import_id = $1",
+		{INT8OID, DATEOID, JSONBOID},
+		.latest = true,
+		.by_index = true};
+	int64 import_id = import->intake.counts.import_id;
+	Rows rows =
+		owner_query(&query, VALUES(count_value(import_id), import->through,
+								   pointer_value(import->intake.reading.format->description)));
+	bool has_other_format = value_is_true(row_at(rows, 0)[0]);
+	bool has_lost_rows = value_is_true(row_at(rows, 0)[1]);
+
+	if (has_other_format || has_lost_rows)
+		ereport(WARNING,
+				errmsg("this file was already imported, %s",
+					   has_other_format ? "with another format" : "and rows of it were deleted"),
+				errhint("To read it anew, call void_import(%lld) first.", (long long) import_id));
+}
+
+/*
+ * True if these bytes have come before, and then the counts are set.  But every
+ * quiet day has the same bytes, so each "through" makes an import of those.
+ */
+static bool
+find_earlier_import(Import *import)
+{
+	static OwnerQuery query = {
+		"SELECT import_id, rows_added + rows_known, rows_skipped FROM batchrecon.ledger_imports"
+		" WHERE partner = $1 AND sha256 = $2 AND voided_at IS NULL"
+		"   AND (rows_added + rows_known > 0"
+		"        OR through IS NOT DISTINCT FROM $3 AND format IS NOT DISTINCT FROM $4)",
 		{TEXTOID, BYTEAOID, DATEOID, JSONBOID},
 		.latest = true,
 		.by_index = true};
-	Rows rows = owner_query(
-		&query, VALUES(string_value(import->intake.partner), pointer_value(import->sha256),
-					   import->through, pointer_value(import->intake.reading.format->description)));
-	SqlValue *row;
+	Intake *intake = &import->intake;
+	Rows rows = owner_query(&query, VALUES(string_value(intake->partner),
+										   pointer_value(import->sha256), import->through,
+										   pointer_value(intake->reading.format->description)));
 
-	if (rows.count == 0)
-		return false;
-	row = row_at(rows, 0);
-	import->intake.counts = (ImportCounts){.import_id = DatumGetInt64(row[0].value),
-										   .known = DatumGetInt64(row[1].value),
-										   .skipped = DatumGetInt64(row[2].value)};
-	if (value_is_true(row[3]) || value_is_true(row[4]))
-		ereport(WARNING,
-				errmsg("this file was already imported, %s", value_is_true(row[3])
-																 ? "with another format"
-																 : "and rows of it were deleted"),
-				errhint("To read it anew, call void_import(%lld) first.",
-						(long long) import->intake.counts.import_id));
-	return true;
+	if (rows.count > 0)
+		intake->counts = (ImportCounts){.import_id = DatumGetInt64(row_at(rows, 0)[0].value),
+										.known = DatumGetInt64(row_at(rows, 0)[1].value),
+										.skipped = DatumGetInt64(row_at(rows, 0)[2].value)};
+	return rows.count > 0;
 }
 
 static SqlValue
@@ -190,7 +201,9 @@ run_import(Import *import)
 				errhint("The export may have failed. A quiet day's file still has its header."));
 	import->sha256 = source_sha256(source);
 	lock_partner_ledger(import->intake.partner);
-	if (!repeat_earlier_import(import))
+	if (find_earlier_import(import))
+		repeat_import(import);
+	else
 		add_import(import);
 	pgstat_progress_end_command();
 }
