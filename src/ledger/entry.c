@@ -87,11 +87,17 @@ was_stored_before(const SqlValue *row)
 		   (!row[ENTRIES_LINE].isnull && DatumGetInt32(row[ENTRIES_LINE].value) == 0);
 }
 
-/* Every dump turns check_function_bodies off, since it restores things before what they need. */
+/*
+ * Does a dump, a subscription or a void bring this row?  Both the first and the
+ * last turn check_function_bodies off.  A row that this trigger never saw does
+ * not look stored, so more of a dump's settings must be there for it.
+ */
 static bool
-is_restoring(void)
+is_being_restored(bool was_stored)
 {
-	return !check_function_bodies || SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA;
+	if (SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA)
+		return true;
+	return was_stored ? !check_function_bodies : is_restoring_a_dump();
 }
 
 static SqlValue
@@ -111,7 +117,7 @@ checked_kind(SqlValue kind, SqlValue amount)
 		if (pg_strcasecmp(name, entry_kind_names[i]) == 0)
 			return string_value(entry_kind_names[i]);
 	ereport(
-		ERROR, errcode(ERRCODE_CHECK_VIOLATION), errmsg("kind \"%s\" is not known", name),
+		ERROR, errcode(ERRCODE_CHECK_VIOLATION), errmsg("kind %s is not known", quoted(name)),
 		errhint("The kinds are payment, refund, return, refund_return, fee, payout and other."));
 }
 
@@ -227,15 +233,17 @@ SQL_FUNCTION(batchrecon_check_ledger_entry)
 	SqlValue row[ENTRIES_COLUMNS];
 	HeapTuple completed;
 	bool was_stored;
+	bool is_restored;
 
 	table_read(table, given, shape, row);
-	was_stored = updating || was_stored_before(row);
-	complete_row(row, was_stored || is_restoring());
-	if (!is_restoring())
+	was_stored = was_stored_before(row);
+	is_restored = is_being_restored(was_stored);
+	complete_row(row, updating || was_stored || is_restored);
+	if (!is_restored)
 		guard_write();
-	if (!is_restoring() && (updating || !was_stored))
+	if (!is_restored && (updating || !was_stored))
 		check_partner(fcinfo->flinfo, value_string(row[ENTRIES_PARTNER]));
-	if (!updating && !(was_stored && is_restoring()))
+	if (!updating && !(was_stored && is_restored))
 		stamp_new_row(row, was_stored);
 
 	table_rewrite(table, given, row, slot);

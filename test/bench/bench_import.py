@@ -4,9 +4,8 @@ import random
 from collections import namedtuple
 from datetime import date, timedelta
 
-from psycopg.types.json import Jsonb
-
 from bench.timing import timed
+from psycopg.types.json import Jsonb
 
 COLUMNS = "partner, item_id, partner_reference, kind, amount, currency, booked_on, fee, net, net_currency, description"
 DATABASE = "bench_import"

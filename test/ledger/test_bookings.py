@@ -103,6 +103,15 @@ def test_the_ledger_has_the_best_report_in_any_order(ledger, order):
         assert_counts_follow_rows(ledger)
 
 
+def test_details_that_come_after_a_close_change_no_total(ledger):
+    ledger.load(MESSAGES["lump"], **CAMT)
+    ledger.db.execute("SELECT batchrecon.close_period(%s, '2026-03-31')", [ledger.partner])
+    ledger.load(MESSAGES["details"], **CAMT)
+    query = "SELECT ledger_amount, closing_gap FROM batchrecon.close_period(%s, '2026-04-30')"
+    assert ledger.db.execute(query, [ledger.partner]).fetchall() == [(0, 3)]
+    assert ledger.rows("item_id") == ["b", "a"]
+
+
 def test_a_statement_that_comes_twice_is_still_an_overlap(ledger):
     ledger.load(notification(entry("1")), **CAMT)
     ledger.load(statement(entry("1")), **CAMT)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from bank_files import CAMT, entry, statement
+from bank_files import CAMT, bai2, bai2_account, entry, mt940, statement
+from psycopg.types.json import Jsonb
 
 HEADER = "item_id,amount,currency,booked_on\n"
 
@@ -24,6 +25,10 @@ def ledger(new_ledger, database):
 
 def one(connection, query, *arguments):
     return connection.execute(query, arguments or None).fetchone()[0]
+
+
+def peak_kilobytes(db):
+    return int(re.search(r"VmPeak:\s+(\d+)", one(db, "SELECT pg_read_file('/proc/self/status')"))[1])
 
 
 def test_a_large_object_needs_only_the_right_to_read_it(ledger):
@@ -101,6 +106,17 @@ def test_an_insert_costs_the_same_for_each_partner(ledger):
     assert blocks_for(200) * 12 > blocks_for(2000)
 
 
+def test_names_in_errors_are_escaped_and_cut(ledger):
+    name = "a\x1b[2J\r" + "x" * 100_000
+    for query in (
+        "INSERT INTO batchrecon.ledger_entries VALUES (%s, NULL, NULL, %s, 1, 'USD', '2026-03-01')",
+        "SELECT batchrecon.import_ledger(%s, 'no header', %s)",
+    ):
+        with pytest.raises(psycopg.Error) as caught:
+            ledger.db.execute(query, [ledger.partner, name])
+        assert "[2J" in str(caught.value) and "\x1b" not in str(caught.value) and len(str(caught.value)) < 1000
+
+
 def test_a_read_only_transaction_imports_nothing(ledger):
     ledger.db.execute("SET default_transaction_read_only = on")
     assert "read-only" in ledger.refusal(payments([1]))
@@ -159,12 +175,30 @@ def test_memory_does_not_grow_with_the_file(ledger, new_ledger, database):
     file = one(ledger.db, "SELECT lo_from_bytea(0, %b)", payments(range(1_000_000)).encode())
     db = new_ledger(database=database).db
 
-    def peak_kilobytes():
-        return int(re.search(r"VmPeak:\s+(\d+)", one(db, "SELECT pg_read_file('/proc/self/status')"))[1])
-
-    before = peak_kilobytes()
+    before = peak_kilobytes(db)
     assert one(db, "SELECT rows_added FROM batchrecon.import_ledger_lo(%s, %s)", ledger.partner, file) == 1_000_000
-    assert peak_kilobytes() - before < 50_000
+    assert peak_kilobytes(db) - before < 50_000
+
+
+@pytest.mark.once
+@pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="needs /proc")
+@pytest.mark.parametrize("preset", ["camt053", "mt940", "bai2"])
+def test_memory_does_not_grow_with_a_banks_file(ledger, new_ledger, database, preset):
+    """The entries are skipped, so that only the reader's memory counts."""
+    text = "x" * 300
+    content = {
+        "camt053": lambda: statement(*[entry("1", after=f"<AddtlNtryInf>{text}</AddtlNtryInf>")] * 50_000),
+        "mt940": lambda: mt940(":61:260302C0,NTRFa", f":86:{text}") * 50_000,
+        "bai2": lambda: bai2(*[bai2_account(f"16,165,100,,,,{text}")] * 50_000),
+    }[preset]()
+    file = one(ledger.db, "SELECT lo_from_bytea(0, %b)", content.encode())
+    db = new_ledger(database=database).db
+    description = Jsonb({"preset": preset, "only": {"column": "account", "equals": "another"}})
+
+    before = peak_kilobytes(db)
+    query = "SELECT rows_skipped FROM batchrecon.import_ledger_lo(%s, %s, format => %s)"
+    assert one(db, query, ledger.partner, file, description) == 50_000
+    assert peak_kilobytes(db) - before < 8000
 
 
 def test_rows_and_overlaps_survive_dump_and_restore(cluster, ledger, new_ledger, database, tmp_path):

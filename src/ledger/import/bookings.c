@@ -39,14 +39,14 @@ Table ledger_bank_entries = {"ledger_bank_entries",
 /* A row of ledger_bank_entries. */
 typedef struct StoredEntry
 {
-	Report report;
+	BankReport report;
 	ItemPointerData address;
 	int64 first_entry_id;
 	int message; /* -1 for an entry of an earlier import */
 } StoredEntry;
 
 /* Goes through the entries in the order of their amounts. */
-typedef struct Merge
+typedef struct BookingMerge
 {
 	MemoryContext amount_memory;
 	int64 amount_hash;
@@ -55,7 +55,7 @@ typedef struct Merge
 	/* The entries of this import that report an earlier booking, and those bookings. */
 	ArrayBuildState *paired; /* their addresses */
 	EntryIds bookings;
-} Merge;
+} BookingMerge;
 
 static SqlValue
 hash_value(int64 hash)
@@ -117,10 +117,10 @@ visit_latest(OwnerQuery *query, int nargs, const SqlValue *args, RowVisitor each
 	PopActiveSnapshot();
 }
 
-static Report *
-new_booking(const Report *entry)
+static BankReport *
+new_booking(const BankReport *entry)
 {
-	Report *booking = palloc(sizeof(Report));
+	BankReport *booking = palloc(sizeof(BankReport));
 
 	*booking = *entry;
 	booking->is_known = false;
@@ -130,23 +130,23 @@ new_booking(const Report *entry)
 static int
 compare_bookings(const void *first, const void *second)
 {
-	int64 a = (*(Report *const *) first)->booking;
-	int64 b = (*(Report *const *) second)->booking;
+	int64 a = (*(BankReport *const *) first)->booking;
+	int64 b = (*(BankReport *const *) second)->booking;
 
 	return (a > b) - (a < b);
 }
 
 /* Each entry adds to the booking that it was paired with, or is a new one.  Gives their number. */
 static int
-add_to_bookings(Report **entries, int nentries, Report **bookings, int nbookings)
+add_to_bookings(BankReport **entries, int nentries, BankReport **bookings, int nbookings)
 {
 	int count = nbookings;
 
-	qsort(bookings, nbookings, sizeof(Report *), compare_bookings);
+	qsort(bookings, nbookings, sizeof(BankReport *), compare_bookings);
 	for (int i = 0; i < nentries; i++)
 	{
-		Report **booking =
-			bsearch(&entries[i], bookings, nbookings, sizeof(Report *), compare_bookings);
+		BankReport **booking =
+			bsearch(&entries[i], bookings, nbookings, sizeof(BankReport *), compare_bookings);
 
 		if (booking)
 			report_absorb(*booking, entries[i]);
@@ -158,11 +158,11 @@ add_to_bookings(Report **entries, int nentries, Report **bookings, int nbookings
 
 /* Pairs the new entries of one amount, message by message, with the bookings before them. */
 static void
-pair_amount(Merge *merge)
+pair_amount(BookingMerge *merge)
 {
 	int count = list_length(merge->entries);
-	Report **bookings = palloc(sizeof(Report *) * count);
-	Report **message = palloc(sizeof(Report *) * count);
+	BankReport **bookings = palloc(sizeof(BankReport *) * count);
+	BankReport **message = palloc(sizeof(BankReport *) * count);
 	int nbookings = 0;
 	int nmessage = 0;
 
@@ -189,7 +189,7 @@ pair_amount(Merge *merge)
 }
 
 static void
-finish_amount(Merge *merge)
+finish_amount(BookingMerge *merge)
 {
 	MemoryContext caller = MemoryContextSwitchTo(merge->amount_memory);
 	ListCell *cell;
@@ -216,7 +216,7 @@ finish_amount(Merge *merge)
 static void
 collect_entry(void *state, const SqlValue *row)
 {
-	Merge *merge = state;
+	BookingMerge *merge = state;
 	MemoryContext caller;
 	StoredEntry *entry;
 
@@ -242,7 +242,7 @@ collect_entry(void *state, const SqlValue *row)
 
 /* row_moves.c explains the odd form of the conditions with IN, here and below. */
 static void
-pair_new_entries(Merge *merge, SqlValue import_id, SqlValue nearby)
+pair_new_entries(BookingMerge *merge, SqlValue import_id, SqlValue nearby)
 {
 	static OwnerQuery query = {
 		"SELECT amount_hash, CASE WHEN import_id = $1 THEN message ELSE -1 END,"
@@ -263,7 +263,7 @@ pair_new_entries(Merge *merge, SqlValue import_id, SqlValue nearby)
 }
 
 static void
-store_bookings(const Merge *merge)
+store_bookings(const BookingMerge *merge)
 {
 	static OwnerQuery query = {"UPDATE batchrecon.ledger_bank_entries e SET booking = new.booking"
 							   " FROM unnest($1, $2) new (address, booking)"
@@ -317,7 +317,7 @@ bookings_merge(SqlValue import_id, bool has_known_rows)
 {
 	bool some_provisional;
 	SqlValue nearby = nearby_imports(import_id, &some_provisional);
-	Merge merge = {0};
+	BookingMerge merge = {0};
 	EntryIds others = {0};
 
 	/* Known rows join their bookings now, in case a notification comes later. */

@@ -183,7 +183,7 @@ name_file(void *arg)
 	const Import *import = arg;
 
 	if (!import->name.isnull)
-		errcontext("ledger file \"%s\"", value_string(import->name));
+		errcontext("ledger file %s", quoted(value_string(import->name)));
 }
 
 static void

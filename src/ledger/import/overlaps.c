@@ -27,24 +27,24 @@
 #define SORT_MEMORY_KB (16 * 1024)
 
 /* A bytea that sorts by its fields in this order, so the numbers are big-endian. */
-typedef struct Print
+typedef struct SortedRow
 {
 	int32 header;
 	uint32 julian_day;
 	Fingerprint fingerprint;
 	uint32 row;
 	int32 line;
-} Print;
+} SortedRow;
 
 /* A stored chunk, from the fingerprint that the merge has reached. */
-typedef struct Chunk
+typedef struct FingerprintChunk
 {
 	Datum address;
 	Fingerprint next;
 	Fingerprint highest;
 	ArrayType *array; /* NULL until it is needed */
 	int position;
-} Chunk;
+} FingerprintChunk;
 
 /* The merge of one day. */
 typedef struct DayMerge
@@ -87,10 +87,10 @@ overlaps_begin(void)
 void
 overlaps_note(Overlaps *overlaps, const Entry *entry, int file)
 {
-	Print print = {.julian_day = pg_hton32(entry->booked_on + POSTGRES_EPOCH_JDATE),
-				   .fingerprint = entry->fingerprint,
-				   .row = pg_hton32(overlaps->nrows),
-				   .line = entry->line};
+	SortedRow sorted = {.julian_day = pg_hton32(entry->booked_on + POSTGRES_EPOCH_JDATE),
+						.fingerprint = entry->fingerprint,
+						.row = pg_hton32(overlaps->nrows),
+						.line = entry->line};
 
 	if (file != overlaps->last_file)
 	{
@@ -103,19 +103,19 @@ overlaps_note(Overlaps *overlaps, const Entry *entry, int file)
 	if (++overlaps->nrows == PG_INT32_MAX)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("the file has too many rows"));
-	SET_VARSIZE(&print, sizeof(Print));
-	tuplesort_putdatum(overlaps->sort, PointerGetDatum(&print), false);
+	SET_VARSIZE(&sorted, sizeof(SortedRow));
+	tuplesort_putdatum(overlaps->sort, PointerGetDatum(&sorted), false);
 }
 
 static bool
-next_print(Overlaps *overlaps, Print *print)
+next_sorted_row(Overlaps *overlaps, SortedRow *sorted)
 {
 	Datum value;
 	bool isnull;
 
 	if (!tuplesort_getdatum(overlaps->sort, true, true, &value, &isnull, NULL))
 		return false;
-	memcpy(print, DatumGetPointer(value), sizeof(Print));
+	memcpy(sorted, DatumGetPointer(value), sizeof(SortedRow));
 	pfree(DatumGetPointer(value));
 	return true;
 }
@@ -123,8 +123,8 @@ next_print(Overlaps *overlaps, Print *print)
 static int
 compare_chunks(Datum a, Datum b, void *arg)
 {
-	return fingerprint_compare(&((Chunk *) DatumGetPointer(b))->next,
-							   &((Chunk *) DatumGetPointer(a))->next);
+	return fingerprint_compare(&((FingerprintChunk *) DatumGetPointer(b))->next,
+							   &((FingerprintChunk *) DatumGetPointer(a))->next);
 }
 
 static binaryheap *
@@ -137,21 +137,21 @@ list_chunks(const DayMerge *day)
 							   .by_index = true};
 	Rows rows = owner_query(&query, VALUES(day->partner, value_of(DateADTGetDatum(day->day))));
 	binaryheap *heap = binaryheap_allocate(rows.count, compare_chunks, NULL);
-	Chunk *chunks = palloc(sizeof(Chunk) * rows.count);
+	FingerprintChunk *chunks = palloc(sizeof(FingerprintChunk) * rows.count);
 
 	for (uint64 i = 0; i < rows.count; i++)
 	{
 		SqlValue *row = row_at(rows, i);
 
-		chunks[i] =
-			(Chunk){row[0].value, *DatumGetUUIDP(row[1].value), *DatumGetUUIDP(row[2].value)};
+		chunks[i] = (FingerprintChunk){row[0].value, *DatumGetUUIDP(row[1].value),
+									   *DatumGetUUIDP(row[2].value)};
 		binaryheap_add(heap, PointerGetDatum(&chunks[i]));
 	}
 	return heap;
 }
 
 static void
-load_chunk(Chunk *chunk)
+load_chunk(FingerprintChunk *chunk)
 {
 	static OwnerQuery query = {
 		"SELECT fingerprints FROM batchrecon.ledger_fingerprints WHERE ctid = $1",
@@ -169,7 +169,7 @@ load_chunk(Chunk *chunk)
 static void
 advance_top(binaryheap *heap, const Fingerprint *wanted)
 {
-	Chunk *chunk = (Chunk *) DatumGetPointer(binaryheap_first(heap));
+	FingerprintChunk *chunk = (FingerprintChunk *) DatumGetPointer(binaryheap_first(heap));
 
 	if (fingerprint_compare(&chunk->highest, wanted) >= 0)
 	{
@@ -193,8 +193,8 @@ take_earlier(binaryheap *heap, const Fingerprint *wanted)
 {
 	while (!binaryheap_empty(heap))
 	{
-		int order =
-			fingerprint_compare(&((Chunk *) DatumGetPointer(binaryheap_first(heap)))->next, wanted);
+		int order = fingerprint_compare(
+			&((FingerprintChunk *) DatumGetPointer(binaryheap_first(heap)))->next, wanted);
 
 		if (order > 0)
 			break;
@@ -244,32 +244,33 @@ file_of_row(const Overlaps *overlaps, int row)
 
 /* Equal rows come in the order of their files.  Two in one file are two, as ever. */
 static bool
-is_repeated(const Overlaps *overlaps, const Print *print, Copies *copies)
+is_repeated(const Overlaps *overlaps, const SortedRow *sorted, Copies *copies)
 {
-	int file = file_of_row(overlaps, (int) pg_ntoh32(print->row));
+	int file = file_of_row(overlaps, (int) pg_ntoh32(sorted->row));
 
-	if (fingerprint_compare(&print->fingerprint, &copies->fingerprint) != 0)
-		*copies = (Copies){print->fingerprint, file};
+	if (fingerprint_compare(&sorted->fingerprint, &copies->fingerprint) != 0)
+		*copies = (Copies){sorted->fingerprint, file};
 	else if (file != copies->file)
-		*copies = (Copies){print->fingerprint, file, 0, Max(copies->most_before, copies->in_file)};
+		*copies = (Copies){sorted->fingerprint, file, 0, Max(copies->most_before, copies->in_file)};
 	return ++copies->in_file <= copies->most_before;
 }
 
 static void
-mark_row(Overlaps *overlaps, const Print *print, RowOverlap overlap)
+mark_row(Overlaps *overlaps, const SortedRow *sorted, RowOverlap overlap)
 {
-	uint32 row = pg_ntoh32(print->row);
+	uint32 row = pg_ntoh32(sorted->row);
 
 	overlaps->rows[row / 4] |= overlap << (row % 4 * 2);
-	if (overlaps->count++ == 0 || print->line < overlaps->first_line)
-		overlaps->first_line = print->line;
+	if (overlaps->count++ == 0 || sorted->line < overlaps->first_line)
+		overlaps->first_line = sorted->line;
 }
 
-/* Goes from "print" to the end of its day, and leaves the next day's first there; false if none. */
+/* Goes from "sorted" to the end of its day, and leaves the next day's first there; false if none.
+ */
 static bool
-merge_day(Overlaps *overlaps, DayMerge *day, Print *print)
+merge_day(Overlaps *overlaps, DayMerge *day, SortedRow *sorted)
 {
-	uint32 julian_day = print->julian_day;
+	uint32 julian_day = sorted->julian_day;
 	Copies copies = {0};
 	bool more;
 
@@ -278,16 +279,16 @@ merge_day(Overlaps *overlaps, DayMerge *day, Print *print)
 	do
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (day->earlier && is_repeated(overlaps, print, &copies))
-			mark_row(overlaps, print, ROW_IS_REPEATED);
-		else if (day->earlier && take_earlier(day->earlier, &print->fingerprint))
-			mark_row(overlaps, print, ROW_IS_KNOWN);
+		if (day->earlier && is_repeated(overlaps, sorted, &copies))
+			mark_row(overlaps, sorted, ROW_IS_REPEATED);
+		else if (day->earlier && take_earlier(day->earlier, &sorted->fingerprint))
+			mark_row(overlaps, sorted, ROW_IS_KNOWN);
 		else
-			day->fresh[day->nfresh++] = print->fingerprint;
+			day->fresh[day->nfresh++] = sorted->fingerprint;
 		if (day->nfresh == FINGERPRINTS_PER_CHUNK)
 			store_fresh(day);
-		more = next_print(overlaps, print);
-	} while (more && print->julian_day == julian_day);
+		more = next_sorted_row(overlaps, sorted);
+	} while (more && sorted->julian_day == julian_day);
 	store_fresh(day);
 	return more;
 }
@@ -302,17 +303,17 @@ overlaps_find(Overlaps *overlaps, const char *partner, int64 import_id, bool kee
 					.import_id = import_id};
 	MemoryContext day_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "ledger day", ALLOCSET_DEFAULT_SIZES);
-	Print print;
+	SortedRow sorted;
 	bool more;
 
 	if (!keep_all)
 		overlaps->rows = palloc0(overlaps->nrows / 4 + 1);
 	tuplesort_performsort(overlaps->sort);
-	for (more = next_print(overlaps, &print); more; MemoryContextReset(day_memory))
+	for (more = next_sorted_row(overlaps, &sorted); more; MemoryContextReset(day_memory))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(day_memory);
 
-		more = merge_day(overlaps, &day, &print);
+		more = merge_day(overlaps, &day, &sorted);
 		MemoryContextSwitchTo(caller);
 	}
 	tuplesort_end(overlaps->sort);

@@ -29,14 +29,14 @@
 /* One side, with those of equal traits together. */
 typedef struct ReportSets
 {
-	Report **first[NTRAITS];
+	BankReport **first[NTRAITS];
 	int count[NTRAITS];
 	int traits[NTRAITS]; /* those that occur, in order */
 	int ntraits;
 } ReportSets;
 
 static int
-traits_of(const Report *report)
+traits_of(const BankReport *report)
 {
 	int traits = report->rank >= RANK_IS_BOOKED ? 0 : PENDING;
 
@@ -50,13 +50,13 @@ traits_of(const Report *report)
 static int
 compare_traits(const void *a, const void *b)
 {
-	return traits_of(*(Report *const *) a) - traits_of(*(Report *const *) b);
+	return traits_of(*(BankReport *const *) a) - traits_of(*(BankReport *const *) b);
 }
 
 static void
-divide(Report **reports, int count, ReportSets *sets)
+divide(BankReport **reports, int count, ReportSets *sets)
 {
-	qsort(reports, count, sizeof(Report *), compare_traits);
+	qsort(reports, count, sizeof(BankReport *), compare_traits);
 	sets->ntraits = 0;
 	for (int i = 0; i < count; i++)
 	{
@@ -80,7 +80,7 @@ compare_numbers(int64 a, int64 b)
 }
 
 static int
-compare_clues(const Report *a, const Report *b, int shared)
+compare_clues(const BankReport *a, const BankReport *b, int shared)
 {
 	for (int by = 0; by < NCLUES; by++)
 		if ((shared & CLUE(by)) && a->clues[by] != b->clues[by])
@@ -91,8 +91,8 @@ compare_clues(const Report *a, const Report *b, int shared)
 static int
 compare_reports(const void *first, const void *second, void *shared)
 {
-	const Report *a = *(Report *const *) first;
-	const Report *b = *(Report *const *) second;
+	const BankReport *a = *(BankReport *const *) first;
+	const BankReport *b = *(BankReport *const *) second;
 	int order = compare_clues(a, b, *(int *) shared);
 
 	CHECK_FOR_INTERRUPTS();
@@ -102,17 +102,18 @@ compare_reports(const void *first, const void *second, void *shared)
 }
 
 static void
-merge_sets(Report **entries, int nentries, Report **bookings, int nbookings, int shared, int days)
+merge_sets(BankReport **entries, int nentries, BankReport **bookings, int nbookings, int shared,
+		   int days)
 {
 	int e = 0;
 	int b = 0;
 
-	qsort_arg(entries, nentries, sizeof(Report *), compare_reports, &shared);
-	qsort_arg(bookings, nbookings, sizeof(Report *), compare_reports, &shared);
+	qsort_arg(entries, nentries, sizeof(BankReport *), compare_reports, &shared);
+	qsort_arg(bookings, nbookings, sizeof(BankReport *), compare_reports, &shared);
 	while (e < nentries && b < nbookings)
 	{
-		Report *entry = entries[e];
-		Report *booking = bookings[b];
+		BankReport *entry = entries[e];
+		BankReport *booking = bookings[b];
 		int order = compare_clues(entry, booking, shared);
 
 		if (order == 0 && abs(entry->day - booking->day) > days)
@@ -144,7 +145,7 @@ may_pair(int entry_traits, int booking_traits)
  * marks both as paired.  The entries are those of one message.
  */
 void
-pair_reports(Report **entries, int nentries, Report **bookings, int nbookings)
+pair_reports(BankReport **entries, int nentries, BankReport **bookings, int nbookings)
 {
 	static const int best_first[] = {CLUE(BY_REFERENCE) | CLUE(BY_IDS), CLUE(BY_REFERENCE),
 									 CLUE(BY_IDS), CLUE(BY_TEXT), 0};
@@ -168,7 +169,7 @@ pair_reports(Report **entries, int nentries, Report **bookings, int nbookings)
 }
 
 static bool
-share_a_clue(const Report *a, const Report *b)
+share_a_clue(const BankReport *a, const BankReport *b)
 {
 	for (int by = 0; by < NCLUES; by++)
 		if (a->clues[by] != 0 && a->clues[by] == b->clues[by])
@@ -182,7 +183,7 @@ share_a_clue(const Report *a, const Report *b)
  * booking has those of the entry that is in the ledger, for a statement to match.
  */
 void
-report_absorb(Report *booking, const Report *entry)
+report_absorb(BankReport *booking, const BankReport *entry)
 {
 	bool is_confirmed = share_a_clue(booking, entry);
 

@@ -25,7 +25,7 @@ enum
 };
 
 /* A bank's entry as one message reports it, or a booking as all of its entries do. */
-typedef struct Report
+typedef struct BankReport
 {
 	int64 booking;		 /* the first entry_id of the first entry that reported it */
 	int64 clues[NCLUES]; /* hashes; 0 if not given */
@@ -34,9 +34,9 @@ typedef struct Report
 	bool is_final;	/* booked, and in a statement */
 	bool is_known;	/* an entry whose rows an earlier statement has */
 	bool is_paired; /* with the other side, in this call of pair_reports() */
-} Report;
+} BankReport;
 
-extern void report_absorb(Report *booking, const Report *entry);
-extern void pair_reports(Report **entries, int nentries, Report **bookings, int nbookings);
+extern void report_absorb(BankReport *booking, const BankReport *entry);
+extern void pair_reports(BankReport **entries, int nentries, BankReport **bookings, int nbookings);
 
 #endif

@@ -423,22 +423,22 @@ close_account(Bai2 *bai2)
 	bank_close_statement(bank);
 }
 
-/* Where each record may stand, and what it is called. */
-typedef struct RecordType
+/* Where a record may stand, and what reads it. */
+typedef struct Bai2RecordType
 {
 	Bai2Code code;
 	Bai2Level level;
 	void (*read)(Bai2 *bai2);
-} RecordType;
+} Bai2RecordType;
 
-static const RecordType record_types[] = {
+static const Bai2RecordType record_types[] = {
 	{BAI2_TRANSACTION, IN_ACCOUNT, read_transaction}, {BAI2_FILE, OUTSIDE_FILE, read_file_header},
 	{BAI2_GROUP, IN_FILE, read_group_header},		  {BAI2_ACCOUNT, IN_GROUP, read_account_header},
 	{BAI2_ACCOUNT_END, IN_ACCOUNT, read_trailer},	  {BAI2_GROUP_END, IN_GROUP, read_trailer},
 	{BAI2_FILE_END, IN_FILE, read_trailer},
 };
 
-static const RecordType *
+static const Bai2RecordType *
 find_record_type(const Bai2 *bai2)
 {
 	static const char *const expected[] = {
@@ -460,7 +460,7 @@ find_record_type(const Bai2 *bai2)
 static void
 read_record(Bai2 *bai2)
 {
-	const RecordType *type = find_record_type(bai2);
+	const Bai2RecordType *type = find_record_type(bai2);
 
 	if (type->code <= BAI2_ACCOUNT)
 		bai2->control[++bai2->level] = (ControlTotals){0};

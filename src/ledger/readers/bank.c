@@ -53,13 +53,13 @@ bank_open_statement(Bank *bank, Cell account, bool is_provisional)
 
 /* Copies the amount, so that it outlasts the row in hand. */
 void
-bank_set_balance(Bank *bank, Balance *balance, Numeric amount, DateADT day)
+bank_set_balance(Bank *bank, StatedBalance *balance, Numeric amount, DateADT day)
 {
 	MemoryContext caller = MemoryContextSwitchTo(bank->statement_memory);
 
 	if (balance->amount)
 		pfree(balance->amount);
-	*balance = (Balance){DatumGetNumericCopy(NumericGetDatum(amount)), day};
+	*balance = (StatedBalance){DatumGetNumericCopy(NumericGetDatum(amount)), day};
 	MemoryContextSwitchTo(caller);
 }
 

@@ -15,11 +15,11 @@
 /* The first of every bank format's columns, and the only one that "only" can name. */
 #define ACCOUNT_COLUMN 0
 
-typedef struct Balance
+typedef struct StatedBalance
 {
 	Numeric amount; /* NULL if the statement gives none */
 	DateADT day;	/* DATEVAL_NOBEGIN if it gives none */
-} Balance;
+} StatedBalance;
 
 typedef struct Statement
 {
@@ -27,8 +27,8 @@ typedef struct Statement
 	char account[MAX_ACCOUNT_BYTES + 1]; /* UTF-8 */
 	char currency[CURRENCY_SIZE];		 /* of its balances */
 	int64 sequence;						 /* orders one day's statements; 0 if not given */
-	Balance opening;
-	Balance closing;
+	StatedBalance opening;
+	StatedBalance closing;
 } Statement;
 
 /* An entry, by what recognises it in another message.  An id that it lacks is 0. */
@@ -94,7 +94,7 @@ typedef struct Bank
 extern Bank bank_begin(Reading *reading, Cell (*cell_at)(const void *row, int position),
 					   const void *row);
 extern void bank_open_statement(Bank *bank, Cell account, bool is_provisional);
-extern void bank_set_balance(Bank *bank, Balance *balance, Numeric amount, DateADT day);
+extern void bank_set_balance(Bank *bank, StatedBalance *balance, Numeric amount, DateADT day);
 extern void bank_check(Bank *bank, int line, const char *what, Numeric stated, Numeric found);
 extern void bank_check_balances(Bank *bank, Numeric change);
 extern void bank_close_statement(Bank *bank);

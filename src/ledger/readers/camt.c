@@ -432,7 +432,7 @@ open_statement(Camt *camt)
  * Which of the statement's balances the one in hand is; NULL for neither.  A page
  * of a long statement, and an intraday report, may have interim ones in their place.
  */
-static Balance *
+static StatedBalance *
 role_of_balance(Camt *camt)
 {
 	const CamtValues *values = camt->values;
@@ -459,7 +459,7 @@ finish_balance(Camt *camt)
 {
 	CamtValues *values = camt->values;
 	Statement *statement = &camt->bank.statement;
-	Balance *balance = role_of_balance(camt);
+	StatedBalance *balance = role_of_balance(camt);
 	Span digits = camt_text(values, BALANCE_AMOUNT);
 	bool negative = take(&digits, "-") || camt_says(values, BALANCE_DIRECTION, "DBIT");
 	WrittenAmount amount;

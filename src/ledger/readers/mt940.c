@@ -318,7 +318,7 @@ require_statement(Mt940 *mt940)
 }
 
 /* As in "C260302EUR1250,00".  Some banks leave the currency out of a closing balance. */
-static Balance
+static StatedBalance
 parse_balance(Cell cell, char *currency)
 {
 	Span rest = cell.text;
@@ -332,7 +332,7 @@ parse_balance(Cell cell, char *currency)
 	if (!has_mark || !currency[0] || !bank_amount(mt940_take_amount(&rest), ',', &amount) ||
 		(rest.length > 0 && peek(rest) != '-'))
 		refuse_cell(cell, "is not a balance", "A balance is written as in C260302EUR1250,00.");
-	return (Balance){amount_value(&amount, is_debit), bank_day(date)};
+	return (StatedBalance){amount_value(&amount, is_debit), bank_day(date)};
 }
 
 /* A statement of several pages may repeat only its balances. */
@@ -340,7 +340,7 @@ static void
 read_opening(Mt940 *mt940)
 {
 	Bank *bank = &mt940->bank;
-	Balance balance;
+	StatedBalance balance;
 
 	if (mt940->place == IN_STATEMENT)
 		bank_refuse(mt940->start_line, "the statement has no closing balance (:62F:)",
@@ -358,7 +358,7 @@ read_closing(Mt940 *mt940)
 {
 	Bank *bank = &mt940->bank;
 	Cell cell = field_line(mt940, ":62F:");
-	Balance balance;
+	StatedBalance balance;
 
 	require_statement(mt940);
 	balance = parse_balance(cell, mt940->currency);
