@@ -35,27 +35,27 @@
 #define DUMP "a dump was restored"
 
 /* What the tables and the server say together. */
-typedef struct Verdict
+typedef struct GuardState
 {
 	bool unconverted;
 	const char *doubt; /* why claims may be lost, or NULL */
 	bool recorded;	   /* the tables already say all of this */
 	bool lasting;	   /* it holds until one of our writes says otherwise */
-} Verdict;
+} GuardState;
 
-/* The session's last verdict, kept until the table servers is invalidated. */
+/* The session's last state, kept until the table servers is invalidated. */
 static struct
 {
 	bool valid;
-	Verdict verdict;
-	char *standby_names; /* the setting that it was reached under */
+	GuardState state;
+	char *standby_names; /* the setting that it was read under */
 	Oid servers;
 	uint64 invalidations;
 	MemoryContext memory;
 } kept;
 
 static void
-forget_verdict(Datum arg, Oid relid)
+forget_state(Datum arg, Oid relid)
 {
 	if (!OidIsValid(relid) || relid == kept.servers)
 	{
@@ -64,8 +64,8 @@ forget_verdict(Datum arg, Oid relid)
 	}
 }
 
-static Verdict
-reach_verdict(void)
+static GuardState
+read_state(void)
 {
 	/* Of rows that were written at once, the most doubtful counts. */
 	static OwnerQuery read = {
@@ -85,35 +85,35 @@ reach_verdict(void)
 	Server now;
 
 	if (!value_is_true(row[0]))
-		return value_is_true(row[1]) ? (Verdict){.unconverted = true, .doubt = OLD_DUMP}
-									 : (Verdict){0};
+		return value_is_true(row[1]) ? (GuardState){.unconverted = true, .doubt = OLD_DUMP}
+									 : (GuardState){0};
 	if (row[2].isnull)
-		return (Verdict){.doubt = DUMP};
+		return (GuardState){.doubt = DUMP};
 	if (RecoveryInProgress())
-		return (Verdict){.doubt = doubt};
+		return (GuardState){.doubt = doubt};
 
 	before = (Server){DatumGetInt64(row[2].value), (TimeLineID) DatumGetInt64(row[3].value),
 					  value_strings(row[4]), value_string(row[5])};
 	now = this_server();
-	return (Verdict){.doubt = doubt ? doubt : why_claims_may_be_lost(&before, &now),
-					 .recorded = same_server(&before, &now),
-					 .lasting = true};
+	return (GuardState){.doubt = doubt ? doubt : why_claims_may_be_lost(&before, &now),
+						.recorded = same_server(&before, &now),
+						.lasting = true};
 }
 
-static const Verdict *
-current_verdict(void)
+static const GuardState *
+current_state(void)
 {
 	uint64 invalidations;
 	MemoryContext caller;
 
 	if (likely(kept.valid && strcmp(kept.standby_names, SyncRepStandbyNames) == 0))
-		return &kept.verdict;
+		return &kept.state;
 
 	if (kept.memory == NULL)
 	{
 		kept.memory =
 			AllocSetContextCreate(TopMemoryContext, "batchrecon guard", ALLOCSET_SMALL_SIZES);
-		CacheRegisterRelcacheCallback(forget_verdict, (Datum) 0);
+		CacheRegisterRelcacheCallback(forget_state, (Datum) 0);
 	}
 	kept.valid = false;
 	kept.servers = extension_relid("servers");
@@ -122,14 +122,14 @@ current_verdict(void)
 	MemoryContextReset(kept.memory);
 	caller = MemoryContextSwitchTo(kept.memory);
 	kept.standby_names = pstrdup(SyncRepStandbyNames);
-	kept.verdict = reach_verdict();
+	kept.state = read_state();
 	MemoryContextSwitchTo(caller);
 
-	kept.valid = kept.verdict.lasting && invalidations == kept.invalidations;
-	return &kept.verdict;
+	kept.valid = kept.state.lasting && invalidations == kept.invalidations;
+	return &kept.state;
 }
 
-/* Every session reaches its verdict again when this transaction ends, whichever way. */
+/* Every session reads the state again when this transaction ends, whichever way. */
 static void
 record_this_server(const char *doubt)
 {
@@ -162,7 +162,7 @@ refuse(const char *message, const char *doubt)
 void
 guard_reconciliation(void)
 {
-	if (unlikely(current_verdict()->unconverted))
+	if (unlikely(current_state()->unconverted))
 		refuse("the data has not been converted", OLD_DUMP);
 }
 
@@ -170,22 +170,22 @@ void
 guard_write(void)
 {
 	guard_reconciliation();
-	if (likely(kept.verdict.recorded) || XactReadOnly || IsInParallelMode())
+	if (likely(kept.state.recorded) || XactReadOnly || IsInParallelMode())
 		return;
 
 	/* Waits for a way out that is under way, and then looks again. */
 	LockRelationOid(kept.servers, RowExclusiveLock);
 	kept.valid = false;
-	if (!current_verdict()->recorded && !kept.verdict.unconverted)
-		record_this_server(kept.verdict.doubt);
+	if (!current_state()->recorded && !kept.state.unconverted)
+		record_this_server(kept.state.doubt);
 }
 
 void
 guard_unpaid_statuses(void)
 {
 	guard_write();
-	if (unlikely(current_verdict()->doubt))
-		refuse("payments are on hold", kept.verdict.doubt);
+	if (unlikely(current_state()->doubt))
+		refuse("payments are on hold", kept.state.doubt);
 }
 
 /* Every dump begins with these settings. */
@@ -205,7 +205,7 @@ lock_guard(void)
 bool
 data_needs_converting(void)
 {
-	return current_verdict()->unconverted;
+	return current_state()->unconverted;
 }
 
 /* Ends the refusals: at once for this transaction, and for others when it commits. */
@@ -223,7 +223,7 @@ SQL_FUNCTION(batchrecon_guard_write)
 
 SQL_FUNCTION(batchrecon_recovery_hold)
 {
-	const char *doubt = current_verdict()->doubt;
+	const char *doubt = current_state()->doubt;
 
 	if (doubt == NULL)
 		PG_RETURN_NULL();

@@ -92,7 +92,7 @@ BEGIN
         IF owner IS NULL THEN
             RAISE null_value_not_allowed USING
                 MESSAGE = format('new partner %s needs an owner', batchrecon.quoted(name)),
-                HINT = 'Name the person who gets its leftovers: owner => ''...''.';
+                HINT = 'Name the person who gets its work items: owner => ''...''.';
         END IF;
         INSERT INTO batchrecon.partners VALUES (name, owner) ON CONFLICT DO NOTHING;
     ELSIF one_per_order AND NOT before.one_per_order THEN

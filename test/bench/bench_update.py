@@ -1,8 +1,7 @@
 """ALTER EXTENSION UPDATE from the real 0.1.0, at a size and at ten times it."""
 
-from harness import Cluster, Installation, first_release
-
 from bench.timing import timed
+from harness import Cluster, Installation, first_release
 
 PAYMENTS = 5_000_000
 CHUNK = 100_000
