@@ -105,6 +105,13 @@ second_row(const Comparer *comparer, const Key *key)
 	return (const PackedRow *) (comparer->arena + key->second * sizeof(int));
 }
 
+static inline Span
+currency_of(const PackedRow *row)
+{
+	return (Span){packed_bytes(row) + row->key_length + row->amount_length, row->currency_length};
+}
+
+/* Rows that may add up do so in each currency by itself. */
 static inline bool
 same_key(const PackedRow *a, const PackedRow *b)
 {
@@ -112,9 +119,12 @@ same_key(const PackedRow *a, const PackedRow *b)
 	const RowDetails *of_b = packed_details(b);
 
 	Assert((of_a == NULL) == (of_b == NULL));
-	return a->key_length == b->key_length &&
-		   (!of_a || !of_b || (of_a->scope == of_b->scope && of_a->kind == of_b->kind)) &&
-		   memcmp(packed_bytes(a), packed_bytes(b), a->key_length) == 0;
+	if (of_a && of_b && (of_a->scope != of_b->scope || of_a->kind != of_b->kind))
+		return false;
+	if ((a->flags & ROW_ADDS_UP) && !short_spans_equal(currency_of(a), currency_of(b)))
+		return false;
+	return short_spans_equal((Span){packed_bytes(a), a->key_length},
+							 (Span){packed_bytes(b), b->key_length});
 }
 
 static inline bool
@@ -201,13 +211,10 @@ static void
 add_to_key_sum(KeySum *sum, const PackedRow *first, const PackedRow *packed)
 {
 	DiffRow row = row_unpack(packed);
-	Span currency = {packed_bytes(first) + first->key_length + first->amount_length,
-					 first->currency_length};
 
 	sum->has_side[row_side(&row)] = true;
 	sum->spoiled = sum->spoiled || (row.flags & ROW_NEVER_AGREES) ||
 				   ((row.flags ^ first->flags) & ROW_MARKS) ||
-				   !span_equal(row.currency, currency) ||
 				   !sum_add_small(&sum->difference, row.amount, row_side(&row) == OURS ? -1 : 1);
 }
 

@@ -154,17 +154,22 @@ scan_source(Diff *diff, Job *job, HeapReader *heap, const DiffReader *reader, vo
 }
 
 static void
-go_through_partitions(Diff *diff, Job *job, const NameFilter *names)
+go_through_partitions(Diff *diff, Job *job, const char *state)
 {
+	const NameFilter *keys = (const NameFilter *) state;
 	Comparer *comparer =
 		job->kind == JOB_COMPARE ? comparer_create(&diff->spool, job->memory) : NULL;
 	int partition;
 
 	while ((partition = (int) pg_atomic_fetch_add_u32(&job->next_partition, 1)) < PARTITIONS)
-		count_work(diff, job,
-				   comparer ? compare_partition(comparer, partition)
-							: recall_partition(&diff->spool, partition, names),
-				   0);
+	{
+		uint64 bytes =
+			comparer ? compare_partition(comparer, partition)
+					 : recall_partition(&diff->spool, partition, keys,
+										(const NameFilter *) (state + name_filter_size(keys)));
+
+		count_work(diff, job, bytes, 0);
+	}
 }
 
 /* One process's share of the job.  Without a table of contents, that is all of it. */
@@ -296,14 +301,20 @@ diff_compare(Diff *diff)
 }
 
 /*
- * Once diff_next() has come to the end, makes it return the rows of each key in which some row
- * has one of these names.  It may return more than that, and a row twice.
+ * Once diff_next() has come to the end, makes it return all rows of these keys, and of each key in
+ * which some row has one of these aliases.  It may return more than that, and a row twice.
  */
 void
-diff_recall(Diff *diff, const NameFilter *names)
+diff_recall(Diff *diff, const NameFilter *keys, const NameFilter *aliases)
 {
+	Size size = name_filter_size(keys) + name_filter_size(aliases);
+	char *both = palloc(size);
+
+	memcpy(both, keys, name_filter_size(keys));
+	memcpy(both + name_filter_size(keys), aliases, name_filter_size(aliases));
 	spool_clear(&diff->spool, OUTPUT);
-	run_on_partitions(diff, JOB_RECALL, unconstify(NameFilter *, names), name_filter_size(names));
+	run_on_partitions(diff, JOB_RECALL, both, size);
+	pfree(both);
 }
 
 static const PackedRow *

@@ -55,7 +55,7 @@ extern void diff_scan(Diff *diff, const List *sources, const DiffReader *reader,
 extern void diff_send(Diff *diff, Span message);
 extern bool diff_receive(Diff *diff, Span *message);
 extern uint64 diff_compare(Diff *diff);
-extern void diff_recall(Diff *diff, const NameFilter *names);
+extern void diff_recall(Diff *diff, const NameFilter *keys, const NameFilter *aliases);
 extern int diff_next(Diff *diff, DiffRow *row);
 extern void diff_end(Diff *diff);
 

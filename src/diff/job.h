@@ -24,7 +24,7 @@ typedef enum JobKind
 {
 	JOB_SCAN,	 /* its state is the DiffReader's */
 	JOB_COMPARE, /* it has no state */
-	JOB_RECALL	 /* its state is a NameFilter */
+	JOB_RECALL	 /* its state is two NameFilters: of keys, and then of aliases */
 } JobKind;
 
 /* What the leader and the workers do together. */

@@ -12,7 +12,7 @@
 
 #include "diff/recall.h"
 
-/* With three bits a name in words of 64, about one name in 10,000 is then claimed falsely. */
+/* A few names in 100,000 are then claimed falsely. */
 #define FILTER_BYTES_PER_NAME 16
 
 NameFilter *
@@ -32,32 +32,10 @@ name_filter_size(const NameFilter *filter)
 	return offsetof(NameFilter, words) + sizeof(uint64) * (filter->word_mask + 1);
 }
 
-/* A name's bits are all in one word, so that a test touches one cache line. */
-static inline uint64
-bits_of_name(uint32 name)
-{
-	uint32 mixed = name * 0x9E3779B1U;
-
-	return UINT64CONST(1) << (mixed >> 26) | UINT64CONST(1) << (mixed >> 20 & 63) |
-		   UINT64CONST(1) << (mixed >> 14 & 63);
-}
-
-bool
-name_filter_has(const NameFilter *filter, uint32 name)
-{
-	uint64 bits = bits_of_name(name);
-
-	return (filter->words[name & filter->word_mask] & bits) == bits && name != NO_NAME;
-}
-
-/* Returns whether the filter changed. */
-bool
+void
 name_filter_add(NameFilter *filter, uint32 name)
 {
-	if (name == NO_NAME || name_filter_has(filter, name))
-		return false;
 	filter->words[name & filter->word_mask] |= bits_of_name(name);
-	return true;
 }
 
 /*
@@ -100,14 +78,14 @@ put_out_keys(Spool *spool, int partition, const NameFilter *wanted, const NameFi
 
 /* Its rows must have RowDetails.  One may go out twice.  Returns the bytes that it held. */
 uint64
-recall_partition(Spool *spool, int partition, const NameFilter *names)
+recall_partition(Spool *spool, int partition, const NameFilter *keys, const NameFilter *aliases)
 {
 	NameFilter *more_keys;
 	uint64 rows;
 	uint64 bytes;
 
 	spool_measure(spool, partition, &rows, &bytes);
-	more_keys = put_out_keys(spool, partition, names, names, rows);
+	more_keys = put_out_keys(spool, partition, keys, aliases, rows);
 	if (more_keys)
 	{
 		put_out_keys(spool, partition, more_keys, NULL, rows);

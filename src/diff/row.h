@@ -175,6 +175,39 @@ pack_span(char *out, Span span)
 	return out + length;
 }
 
+static inline bool
+words_equal(const char *a, const char *b, Size size)
+{
+	uint64 first = 0;
+	uint64 second = 0;
+
+	memcpy(&first, a, size);
+	memcpy(&second, b, size);
+	return first == second;
+}
+
+/* Likewise for span_equal(). */
+static inline bool
+short_spans_equal(Span a, Span b)
+{
+	int length = a.length;
+
+	if (length != b.length)
+		return false;
+	if (length >= 8)
+	{
+		for (int at = 0; at + 8 < length; at += 8)
+			if (!words_equal(a.data + at, b.data + at, 8))
+				return false;
+		return words_equal(a.data + length - 8, b.data + length - 8, 8);
+	}
+	if (length >= 4)
+		return words_equal(a.data, b.data, 4) &&
+			   words_equal(a.data + length - 4, b.data + length - 4, 4);
+	return length == 0 || (a.data[0] == b.data[0] && a.data[length / 2] == b.data[length / 2] &&
+						   a.data[length - 1] == b.data[length - 1]);
+}
+
 /* Into packed_size() bytes, which the caller has checked against the limits. */
 static inline void
 row_pack(const DiffRow *row, uint32 hash, PackedRow *packed, Size size)

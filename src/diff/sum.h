@@ -12,7 +12,7 @@
 #include "common/int.h"
 #include "utils/numeric.h"
 
-#include "common/span.h"
+#include "diff/row.h"
 
 #define NUMERIC_FORM_BITS 0xC000
 #define NUMERIC_FORM_SHORT 0x8000
@@ -71,7 +71,8 @@ amounts_look_equal(const char *a, const char *b, int length)
 {
 	return first_word_without_scale(a) == first_word_without_scale(b) &&
 		   (amount_word(a, 0) & NUMERIC_FORM_BITS) != NUMERIC_FORM_SPECIAL &&
-		   memcmp(a + sizeof(uint16), b + sizeof(uint16), length - sizeof(uint16)) == 0;
+		   short_spans_equal((Span){a + sizeof(uint16), length - (int) sizeof(uint16)},
+							 (Span){b + sizeof(uint16), length - (int) sizeof(uint16)});
 }
 
 extern bool amount_is_positive(Span amount);

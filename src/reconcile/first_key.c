@@ -21,6 +21,7 @@
 
 /* A batch entry stands for many payments. */
 #define BATCH_VOTES 20
+#define MIN_PERCENT_OF_VOTES 4
 
 static void
 vote(Reconciliation *reconciliation, const SqlValue *entry, int (*votes)[FIRST_KEYS])
@@ -67,6 +68,22 @@ sample_table(Reconciliation *reconciliation, JournalTable table, int (*votes)[FI
 		}
 }
 
+/* The first two names that enough rows go by, in the order of the rules. */
+static void
+elect(PartnerWindow *window, const int *votes)
+{
+	int all = votes[KEY_IS_ID] + votes[KEY_IS_REFERENCE] + votes[KEY_IS_BATCH];
+	int elected = 0;
+
+	for (FirstKey key = 0; key < FIRST_KEYS && elected < 2; key++)
+		if (votes[key] * 100 > all * MIN_PERCENT_OF_VOTES)
+		{
+			window->second_key = key;
+			if (elected++ == 0)
+				window->first_key = key;
+		}
+}
+
 void
 choose_first_keys(Reconciliation *reconciliation)
 {
@@ -83,7 +100,5 @@ choose_first_keys(Reconciliation *reconciliation)
 		sample_table(reconciliation, CLEARED_ENTRIES, votes);
 
 	for (int partner = 0; partner < scope->count; partner++)
-		for (FirstKey key = 0; key < FIRST_KEYS; key++)
-			if (votes[partner][key] > votes[partner][scope->windows[partner].first_key])
-				scope->windows[partner].first_key = key;
+		elect(&scope->windows[partner], votes[partner]);
 }

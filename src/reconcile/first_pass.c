@@ -7,6 +7,8 @@
  * a shortcut.  If any row that is left could bear on them, gather.c recalls them, and the rules
  * decide.  So a row's other names go along as its aliases, and a doubtful row gets no key.
  *
+ * If a ledger goes by two of those names, what the first leaves is compared again under the second.
+ *
  * This runs in every process that scans.  A worker sends what it learns besides the rows, the
  * totals and how far the ledger reaches, as messages.
  */
@@ -61,7 +63,7 @@ partner_of(JournalScan *scan, const SqlValue *values)
 	const PartnerWindow *last = &scan->windows[scan->last_partner];
 	int partner;
 
-	if (likely(span_equal(name, (Span){last->name, last->name_length})))
+	if (likely(short_spans_equal(name, (Span){last->name, last->name_length})))
 		return scan->last_partner;
 	partner = find_partner(scan->windows, scan->npartners, name);
 	scan->last_partner = Max(partner, 0);
@@ -172,9 +174,10 @@ read_entry(JournalScan *scan, DiffRow *row, RowDetails *details, const SqlValue 
 {
 	PartnerWindow *window = &scan->windows[details->scope];
 	DateADT day = DatumGetDateADT(values[LEDGER_BOOKED_ON].value);
-	EntryKind kind = span_equal(span_of_value(values[JOURNAL_KIND]), span_of_string("payment"))
-						 ? ENTRY_PAYMENT
-						 : ledger_kind(values);
+	EntryKind kind =
+		short_spans_equal(span_of_value(values[JOURNAL_KIND]), span_of_string("payment"))
+			? ENTRY_PAYMENT
+			: ledger_kind(values);
 
 	ledger_reaches(window, day);
 	row->flags = ROW_THEIRS | ROW_ADDS_UP |
@@ -261,6 +264,8 @@ end_scan(Diff *diff, void *state)
 		totals_free(scan->totals);
 	if (scan->lookup)
 		lookup_end(scan->lookup);
+	scan->totals = NULL;
+	scan->lookup = NULL;
 }
 
 static const DiffReader reader = {"batchrecon_journal_worker", read_journal_row, end_scan};
@@ -329,17 +334,73 @@ list_sources(const JournalScan *scan, bool with_history)
 	return sources;
 }
 
-/* Adds every row to the totals, finds how far each ledger reaches, and returns the diff. */
-Diff *
+typedef struct SecondScan
+{
+	Reconciliation *reconciliation;
+	JournalScan *scan;
+	Diff *diff;
+} SecondScan;
+
+static void
+read_row_again(void *state, RowAddress address)
+{
+	const SecondScan *second = state;
+	MemoryContext caller = MemoryContextSwitchTo(second->reconciliation->scratch);
+
+	read_journal_row(second->diff, second->scan, &address,
+					 journals_fetch(second->reconciliation->journals, address));
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(second->reconciliation->scratch);
+}
+
+/* Returns a diff of the rows that the first has left, or NULL if no partner has a second key. */
+static Diff *
+diff_under_second_keys(Reconciliation *reconciliation, JournalScan *scan, Diff *first)
+{
+	SecondScan second = {reconciliation, scan};
+	bool has_second_key = false;
+	AddressSet *unmatched;
+	DiffRow row;
+
+	for (int i = 0; i < scan->npartners; i++)
+	{
+		has_second_key |= scan->windows[i].second_key != scan->windows[i].first_key;
+		scan->windows[i].first_key = scan->windows[i].second_key;
+	}
+	if (!has_second_key)
+		return NULL;
+
+	unmatched = address_set_create();
+	while (diff_next(first, &row))
+		address_set_add(unmatched, row.details->address);
+	scan->counts = false;
+	second.diff = diff_begin();
+	address_set_visit_new(unmatched, read_row_again, &second);
+	end_scan(second.diff, scan);
+	return second.diff;
+}
+
+/* Also adds every row to the totals, and finds how far each ledger reaches. */
+SetAside
 first_pass(Reconciliation *reconciliation)
 {
 	Diff *diff = diff_begin();
 	Size size;
 	JournalScan *scan = plan_scan(reconciliation, &size);
+	SetAside result = {list_make1(diff)};
+	Diff *second;
 	Span message;
 
 	diff_scan(diff, list_sources(scan, reconciliation->scans_history), &reader, scan, size);
 	while (diff_receive(diff, &message))
 		receive_message(reconciliation, message);
-	return diff;
+	result.unmatched = diff_compare(diff);
+
+	second = diff_under_second_keys(reconciliation, scan, diff);
+	if (second)
+	{
+		result.diffs = lappend(result.diffs, second);
+		result.unmatched = diff_compare(second);
+	}
+	return result;
 }

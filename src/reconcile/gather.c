@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include "storage/bufmgr.h"
 #include "utils/memutils.h"
 
 #include "common/owner.h"
@@ -19,8 +20,16 @@
 #include "reconcile/history.h"
 #include "reconcile/matching.h"
 
-/* A row has an id and a reference, and some bring in a few more rows. */
-#define NAMES_PER_ROW 3
+/* A name that is claimed falsely may recall a whole batch, so a large diff gets roomy filters. */
+#define SPARE_NAMES_PER_PAGE 4
+#define MAX_SPARE_NAMES 8192
+
+/* Among set-aside rows, a name is looked for as the key that they agreed under, or as an alias. */
+typedef enum NameUse
+{
+	AS_KEY,
+	AS_ALIAS
+} NameUse;
 
 typedef struct Gathering
 {
@@ -32,10 +41,9 @@ typedef struct Gathering
 	HistorySearch *history;
 	pg_uuid_t last_batch_searched;
 
-	NameFilter *names;
-	bool has_new_names; /* since the last recall */
-	int recalls;
-	bool has_ledger_rows; /* else no unfinished payment can matter */
+	RecordList *names[2]; /* by NameUse: the hashes for the next recall */
+	List *alias_filters;  /* of the recalls so far */
+	bool has_references;  /* some ledger row has one, or may name an original */
 } Gathering;
 
 static void
@@ -50,9 +58,27 @@ keep_row(Gathering *gathering, const JournalRow *row)
 }
 
 static void
-recall_name(Gathering *gathering, int partner, Span name)
+recall_name(Gathering *gathering, NameUse use, int partner, Span name)
 {
-	gathering->has_new_names |= name_filter_add(gathering->names, name_hash(partner, name));
+	uint32 hash = name_hash(partner, name);
+
+	if (hash != NO_NAME)
+		record_list_add(gathering->names[use], &hash);
+}
+
+static void
+recall_any_use(Gathering *gathering, int partner, Span name)
+{
+	recall_name(gathering, AS_KEY, partner, name);
+	recall_name(gathering, AS_ALIAS, partner, name);
+}
+
+static bool
+goes_by(const Gathering *gathering, int partner, FirstKey key)
+{
+	const PartnerWindow *window = &gathering->reconciliation->scope.windows[partner];
+
+	return window->first_key == key || window->second_key == key;
 }
 
 static bool
@@ -95,26 +121,37 @@ search_batch(Gathering *gathering, int partner, const pg_uuid_t *batch_id)
 	}
 }
 
-static List *
-sends_of(const Gathering *gathering, int partner, Span item_id)
+/* An item's rows may have been cleared with a group that the row in hand does not name. */
+static void
+search_groups_of_item(Gathering *gathering, int partner, Span item_id)
 {
 	const Reconciliation *reconciliation = gathering->reconciliation;
+	Payment *payment = lookup_payment(reconciliation->lookup,
+									  reconciliation->scope.windows[partner].name, item_id);
+	ListCell *cell;
 
-	return lookup_sends(reconciliation->lookup, reconciliation->scope.windows[partner].name,
-						item_id);
+	if (payment == NULL)
+		return;
+	search(gathering, ENTRIES_BY_REFERENCE, partner, span_of_string(payment->partner_reference));
+	foreach (cell, lookup_sends(payment))
+		search_batch(gathering, partner, ((const Send *) lfirst(cell))->batch_id);
+}
+
+/* Most rows that are left are such, and only in transit. */
+static bool
+is_new_payment(const JournalRow *row)
+{
+	return row->role == ROLE_MOVEMENT && row->kind == ENTRY_PAYMENT && row->items == 1 &&
+		   !is_cleared(row->address.table);
 }
 
 static void
 search_history(Gathering *gathering, const JournalRow *row)
 {
-	bool is_new_payment = row->role == ROLE_MOVEMENT && row->kind == ENTRY_PAYMENT &&
-						  row->items == 1 && !is_cleared(row->address.table);
-	ListCell *cell;
-
 	search(gathering, ENTRIES_BY_REFERENCE, row->partner, row->reference);
 
-	/* Most of these are only in transit.  If no cleared ledger row names one, nothing does. */
-	if (is_new_payment)
+	/* If no cleared ledger row names a new payment, nothing in history bears on it. */
+	if (is_new_payment(row))
 	{
 		search(gathering, ENTRIES_BY_ID, row->partner, row->item_id);
 		if (row->has_batch)
@@ -125,9 +162,8 @@ search_history(Gathering *gathering, const JournalRow *row)
 	search(gathering, MOVEMENTS_BY_REFERENCE, row->partner, row->reference);
 	search_id(gathering, row->partner, row->item_id);
 	search_id(gathering, row->partner, row->original);
-	if (row->role == ROLE_MOVEMENT)
-		foreach (cell, sends_of(gathering, row->partner, row->item_id))
-			search_batch(gathering, row->partner, ((const Send *) lfirst(cell))->batch_id);
+	if (row->item_id.data)
+		search_groups_of_item(gathering, row->partner, row->item_id);
 }
 
 /* Brings in a payment that a batch or a hand match names, even if it has no movements. */
@@ -135,7 +171,10 @@ static void
 load_item(Gathering *gathering, const JournalRow *row)
 {
 	keep_row(gathering, row);
-	recall_name(gathering, row->partner, row->item_id);
+	recall_name(gathering, AS_KEY, row->partner, row->item_id);
+	if (row->role != ROLE_MEMBER || row->sent_again ||
+		goes_by(gathering, row->partner, KEY_IS_REFERENCE))
+		recall_name(gathering, AS_ALIAS, row->partner, row->item_id);
 	search_id(gathering, row->partner, row->item_id);
 }
 
@@ -148,7 +187,10 @@ load_member(Gathering *gathering, const JournalRow *entry, Span item_id)
 						 .has_batch = true,
 						 .batch_id = entry->batch_id,
 						 .batch_claimed_at = entry->batch_claimed_at};
-	List *sends = sends_of(gathering, entry->partner, item_id);
+	const Reconciliation *reconciliation = gathering->reconciliation;
+	Payment *payment = lookup_payment(reconciliation->lookup,
+									  reconciliation->scope.windows[entry->partner].name, item_id);
+	List *sends = payment ? lookup_sends(payment) : NIL;
 	ListCell *cell;
 
 	foreach (cell, sends)
@@ -192,6 +234,8 @@ follow_batch(Gathering *gathering, JournalRow *entry)
 		load_member(gathering, entry, span_of_value(item_id));
 	MemoryContextSwitchTo(row_memory);
 	search_batch(gathering, entry->partner, &entry->batch_id);
+	recall_name(gathering, AS_KEY, entry->partner,
+				(Span){(const char *) &entry->batch_id, UUID_LEN});
 }
 
 /* The first pass has left every open row of a hand match, so only cleared ones are looked for. */
@@ -216,11 +260,33 @@ follow_hand_match(Gathering *gathering, HandMatch *match)
 static bool
 names_lead_further(const Gathering *gathering, const JournalRow *row)
 {
-	if (gathering->recalls == 0)
-		return true;
-	return gathering->recalls == 1 &&
-		   (gathering->matching->has_refund_rows ||
-			gathering->reconciliation->scope.windows[row->partner].first_key != KEY_IS_ID);
+	int recalls = list_length(gathering->alias_filters);
+
+	return recalls == 0 || (recalls == 1 && (gathering->matching->has_refund_rows ||
+											 goes_by(gathering, row->partner, KEY_IS_REFERENCE) ||
+											 goes_by(gathering, row->partner, KEY_IS_BATCH)));
+}
+
+/*
+ * Under a new payment's own key stands all that was set aside of it.  Other payments with its
+ * reference, and its refunds, matter only if a ledger row asks for them.
+ */
+static void
+recall_related_rows(Gathering *gathering, const JournalRow *row)
+{
+	if (!is_new_payment(row))
+	{
+		recall_any_use(gathering, row->partner, row->item_id);
+		recall_any_use(gathering, row->partner, row->reference);
+		recall_any_use(gathering, row->partner, row->original);
+		return;
+	}
+
+	recall_name(gathering, AS_KEY, row->partner, row->item_id);
+	if (goes_by(gathering, row->partner, KEY_IS_REFERENCE))
+		recall_name(gathering, AS_KEY, row->partner, row->reference);
+	if (gathering->matching->has_refund_rows && row->reference.data)
+		recall_name(gathering, AS_ALIAS, row->partner, row->item_id);
 }
 
 static void
@@ -230,7 +296,7 @@ follow_names(Gathering *gathering, JournalRow *row)
 
 	if (row->role == ROLE_LEDGER)
 	{
-		gathering->has_ledger_rows = true;
+		gathering->has_references |= row->reference.data || kind_is_of_refund(row->kind);
 		gathering->matching->has_refund_rows |= kind_is_of_refund(row->kind);
 		follow_batch(gathering, row);
 		follow_hand_match(gathering, hand_match_of_entry(hand_matches, row->entry_id));
@@ -240,11 +306,7 @@ follow_names(Gathering *gathering, JournalRow *row)
 	if (has_history(gathering, row->partner))
 		search_history(gathering, row);
 	if (names_lead_further(gathering, row))
-	{
-		recall_name(gathering, row->partner, row->item_id);
-		recall_name(gathering, row->partner, row->reference);
-		recall_name(gathering, row->partner, row->original);
-	}
+		recall_related_rows(gathering, row);
 }
 
 static void
@@ -284,14 +346,51 @@ load_output(Gathering *gathering, Diff *diff)
 		;
 }
 
+/* Empties the list. */
+static NameFilter *
+filter_of_names(const Gathering *gathering, NameUse use)
+{
+	uint64 pages = RelationGetNumberOfBlocks(
+		journals_relation(gathering->reconciliation->journals, OPEN_MOVEMENTS));
+	NameFilter *filter = name_filter_create(record_list_count(gathering->names[use]) +
+												Min(pages * SPARE_NAMES_PER_PAGE, MAX_SPARE_NAMES),
+											(Size) diff_sort_memory() * 1024 / 2);
+	uint32 hash;
+
+	while (record_list_next(gathering->names[use], &hash))
+		name_filter_add(filter, hash);
+	record_list_clear(gathering->names[use]);
+	return filter;
+}
+
+static void
+recall(Gathering *gathering, const List *diffs)
+{
+	NameFilter *keys = filter_of_names(gathering, AS_KEY);
+	NameFilter *aliases = filter_of_names(gathering, AS_ALIAS);
+	ListCell *cell;
+
+	gathering->alias_filters = lappend(gathering->alias_filters, aliases);
+	foreach (cell, diffs)
+	{
+		diff_recall(lfirst(cell), keys, aliases);
+		load_output(gathering, lfirst(cell));
+	}
+	pfree(keys);
+}
+
 static void
 mention_if_named(void *state, const SqlValue *payment)
 {
 	Gathering *gathering = state;
 	int partner = scope_partner(&gathering->reconciliation->scope, payment[0]);
+	bool is_named = false;
+	ListCell *cell;
 
-	if (name_filter_has(gathering->names, name_hash(partner, span_of_value(payment[2]))) ||
-		name_filter_has(gathering->names, name_hash(partner, span_of_value(payment[3]))))
+	foreach (cell, gathering->alias_filters)
+		is_named |= name_filter_has(lfirst(cell), name_hash(partner, span_of_value(payment[2]))) ||
+					name_filter_has(lfirst(cell), name_hash(partner, span_of_value(payment[3])));
+	if (is_named)
 		keep_row(gathering, &(JournalRow){span_of_value(payment[1]), .partner = partner,
 										  .role = ROLE_MENTION});
 }
@@ -314,9 +413,9 @@ mention_unfinished_payments(Gathering *gathering)
 
 /* Returns the rows in groups of one partner and item_id.  Within each, they come by RowRole. */
 Sorter *
-gather_rows(Matching *matching, Diff *diff)
+gather_rows(Matching *matching, SetAside set_aside)
 {
-	uint64 unmatched = diff_compare(diff);
+	uint64 unmatched = set_aside.unmatched;
 	Sorter *rows_by_id = sorter_begin(JOURNAL_ROW, unmatched);
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "batchrecon gather", ALLOCSET_DEFAULT_SIZES);
@@ -325,20 +424,17 @@ gather_rows(Matching *matching, Diff *diff)
 						   address_set_create()};
 
 	gathering.history = history_search_begin(matching->reconciliation->journals, gathering.rows);
-	gathering.names =
-		name_filter_create(unmatched * NAMES_PER_ROW, (Size) diff_sort_memory() * 1024);
+	for (NameUse use = AS_KEY; use <= AS_ALIAS; use++)
+		gathering.names[use] = record_list_begin((RecordType){sizeof(uint32)});
 
-	load_output(&gathering, diff);
-	while (gathering.has_new_names)
-	{
-		gathering.has_new_names = false;
-		gathering.recalls++;
-		diff_recall(diff, gathering.names);
-		load_output(&gathering, diff);
-	}
-	if (gathering.has_ledger_rows)
+	load_output(&gathering, llast(set_aside.diffs));
+	while (record_list_count(gathering.names[AS_KEY]) > 0)
+		recall(&gathering, set_aside.diffs);
+	if (gathering.has_references)
 		mention_unfinished_payments(&gathering);
 
+	record_list_end(gathering.names[AS_KEY]);
+	record_list_end(gathering.names[AS_ALIAS]);
 	history_search_end(gathering.history);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);

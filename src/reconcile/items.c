@@ -20,7 +20,8 @@ typedef struct ItemInMaking
 	bool is_identified; /* if so, an item.number of NO_ITEM means that no payment has the id */
 	int movements;
 	int held[2];   /* by Leg: 1 if our journal holds an amount, else 0 */
-	Sum booked[2]; /* by Leg: the ledger rows under its id, in its currency */
+	Sum booked[2]; /* by Leg: the ledger rows under its id; strays count as returns */
+	bool has_other_currency;
 } ItemInMaking;
 
 static void
@@ -60,7 +61,7 @@ take_movement(Matching *matching, ItemInMaking *making, JournalRow *row)
 	record_list_add(matching->placed, row);
 }
 
-static Standing
+Standing
 standing_of(Status status)
 {
 	if (status == STATUS_ACCEPTED || status == STATUS_RETURNED)
@@ -135,8 +136,10 @@ take_ledger_row(Matching *matching, ItemInMaking *making, JournalRow *row)
 	if (identify(matching, making))
 	{
 		row->item = making->item.number;
-		if (span_equal(row->currency, making->item.currency))
-			sum_add(&making->booked[leg_of_kind(row->kind)], row->amount, 1);
+		making->has_other_currency |= !span_equal(row->currency, making->item.currency);
+		sum_add(&making->booked[is_stray(matching, row->item, row->kind) ? LEG_RETURN
+																		 : leg_of_kind(row->kind)],
+				row->amount, 1);
 	}
 	record_list_add(matching->unplaced, row);
 }
@@ -150,7 +153,7 @@ is_credited_back(const ItemInMaking *making)
 {
 	Sum rest = {0};
 
-	if (making->item.returned.data)
+	if (making->item.returned.data || making->has_other_currency)
 		return false;
 	sum_add(&rest, making->item.amount, 1);
 	sum_add_sum(&rest, &making->booked[LEG_RETURN], 1);

@@ -16,8 +16,8 @@
 /* The numbers that a RowAddress has for its table. */
 typedef enum JournalTable
 {
-	OPEN_MOVEMENTS,
 	OPEN_ENTRIES,
+	OPEN_MOVEMENTS,
 	CLEARED_MOVEMENTS,
 	CLEARED_ENTRIES,
 	JOURNAL_TABLES

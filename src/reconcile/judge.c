@@ -325,6 +325,18 @@ part_of_row(const Matching *matching, const JournalRow *row)
 	return row->kind;
 }
 
+/* A row goes with its item's leg, if a rule has moved that to a group. */
+static uint32
+group_of_row(const Matching *matching, const JournalRow *row)
+{
+	if (row->group != NO_GROUP || row->role == ROLE_PROOF)
+		return row->group;
+	if (!is_stray(matching, row->item, row->kind))
+		return group_of_leg(matching, row->item, leg_of_kind(row->kind));
+	return matching->states[row->item].pools_strays ? group_of_leg(matching, row->item, LEG_RETURN)
+													: NO_GROUP;
+}
+
 /* A row with no item_id is an account by itself. */
 static void
 sort_by_account(const Matching *matching, Sorter *sorter, RecordList *rows)
@@ -333,8 +345,7 @@ sort_by_account(const Matching *matching, Sorter *sorter, RecordList *rows)
 
 	while (record_list_next(rows, &row))
 	{
-		if (row.group == NO_GROUP && row.role != ROLE_PROOF)
-			row.group = group_of_leg(matching, row.item, leg_of_kind(row.kind));
+		row.group = group_of_row(matching, &row);
 
 		sorter_put_number(sorter, row.partner);
 		sorter_put_number(sorter, row.group);

@@ -33,8 +33,7 @@ place_with_item(Matching *matching, JournalRow *row, uint32 item, Span item_id)
 {
 	ItemState *state = &matching->states[item];
 
-	/* A payment row under a refund's key is a finding, and does not book the refund. */
-	if (row->kind != ENTRY_PAYMENT || !state->is_refund)
+	if (!is_stray(matching, item, row->kind))
 		state->booked_legs |= 1 << leg_of_kind(row->kind);
 	state->has_row_by_other_name |= row->item != item;
 	row->item = item;

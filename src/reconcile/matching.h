@@ -8,7 +8,7 @@
 #ifndef BATCHRECON_MATCHING_H
 #define BATCHRECON_MATCHING_H
 
-#include "reconcile/reconciliation.h"
+#include "reconcile/first_pass.h"
 
 /* An item has two legs, which the ledger books separately. */
 typedef enum Leg
@@ -41,6 +41,7 @@ typedef struct ItemState
 	uint8 status;
 	uint8 booked_legs : 2; /* one bit for each Leg that some row has gone to */
 	uint8 has_row_by_other_name : 1;
+	uint8 pools_strays : 1; /* its stray rows go to the group of its return leg */
 	uint8 is_refund : 1;
 	uint8 is_proved : 1; /* only the ledger ever said that it was paid */
 } ItemState;
@@ -76,6 +77,13 @@ leg_is_booked(const Matching *matching, uint32 item, Leg leg)
 	return (matching->states[item].booked_legs & 1 << leg) != 0;
 }
 
+/* Is a row under the item's id of a kind that it cannot have, such as a refund under a payment? */
+static inline bool
+is_stray(const Matching *matching, uint32 item, EntryKind kind)
+{
+	return kind != ENTRY_RETURN && kind_is_of_refund(kind) != matching->states[item].is_refund;
+}
+
 static inline uint32
 group_of_leg(const Matching *matching, uint32 item, Leg leg)
 {
@@ -91,10 +99,11 @@ extern void place_with_item(Matching *matching, JournalRow *row, uint32 item, Sp
 extern uint32 begin_group(Matching *matching, JournalRow name);
 extern void place_in_group(Matching *matching, JournalRow *row, uint32 group);
 extern void move_leg_to_group(Matching *matching, uint32 item, Leg leg, uint32 group);
+extern Standing standing_of(Status status);
 extern JournalRow candidate_of(const MatchItem *item, Leg leg);
 
 /* The steps, in order. */
-extern Sorter *gather_rows(Matching *matching, Diff *diff);
+extern Sorter *gather_rows(Matching *matching, SetAside set_aside);
 extern void make_items(Matching *matching, Sorter *rows_by_id);
 extern void match_by_hand(Matching *matching);
 extern void match_by_id(Matching *matching);

@@ -17,7 +17,7 @@ static void (*const rules[])(Matching *matching) = {
 };
 
 static void
-match_and_judge(Reconciliation *reconciliation, Diff *diff)
+match_and_judge(Reconciliation *reconciliation, SetAside set_aside)
 {
 	Matching matching = {
 		.reconciliation = reconciliation,
@@ -28,9 +28,10 @@ match_and_judge(Reconciliation *reconciliation, Diff *diff)
 		.unplaced = record_list_begin(JOURNAL_ROW),
 		.placed = record_list_begin(JOURNAL_ROW),
 	};
-	Sorter *rows_by_id = gather_rows(&matching, diff);
+	Sorter *rows_by_id = gather_rows(&matching, set_aside);
 
-	diff_end(diff);
+	for (int i = list_length(set_aside.diffs) - 1; i >= 0; i--)
+		diff_end(list_nth(set_aside.diffs, i));
 	make_items(&matching, rows_by_id);
 	sorter_end(rows_by_id);
 

@@ -31,6 +31,7 @@ typedef struct PartnerWindow
 	DateADT reach; /* of the ledger, as far as it has been read */
 	bool is_bank;  /* some gateway pays into it */
 	FirstKey first_key;
+	FirstKey second_key; /* for what the first leaves; the same if there is no other */
 } PartnerWindow;
 
 typedef struct PartnerTerms

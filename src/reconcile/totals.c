@@ -21,8 +21,8 @@ hash_total_key(TotalKey key)
 static inline bool
 total_keys_equal(TotalKey a, TotalKey b)
 {
-	return a.partner == b.partner && a.bucket == b.bucket && span_equal(a.currency, b.currency) &&
-		   span_equal(a.payout_id, b.payout_id);
+	return a.partner == b.partner && a.bucket == b.bucket &&
+		   short_spans_equal(a.currency, b.currency) && short_spans_equal(a.payout_id, b.payout_id);
 }
 
 #define SH_PREFIX slots

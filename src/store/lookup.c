@@ -102,15 +102,12 @@ lookup_payment(Lookup *lookup, const char *partner, Span key)
 	return strcmp(payment->partner, partner) == 0 ? payment : NULL;
 }
 
-/* All of a payment's sends that have a batch, oldest first. */
+/* All sends of a payment from lookup_payment() that have a batch, oldest first. */
 List *
-lookup_sends(Lookup *lookup, const char *partner, Span key)
+lookup_sends(Payment *payment)
 {
-	Payment *payment = lookup_payment(lookup, partner, key);
 	ListCell *cell;
 
-	if (payment == NULL)
-		return NIL;
 	earlier_sends_read(payment, GetActiveSnapshot(), true);
 	foreach (cell, payment->sends)
 		if (((const Send *) lfirst(cell))->batch_id == NULL)

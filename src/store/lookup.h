@@ -21,7 +21,7 @@ typedef struct FoundBatch
 extern Lookup *lookup_begin(void);
 extern bool lookup_has_key(Lookup *lookup, Span key);
 extern Payment *lookup_payment(Lookup *lookup, const char *partner, Span key);
-extern List *lookup_sends(Lookup *lookup, const char *partner, Span key);
+extern List *lookup_sends(Payment *payment);
 extern bool lookup_batch(Lookup *lookup, const char *partner, FoundBatch *batch);
 extern void lookup_end(Lookup *lookup);
 

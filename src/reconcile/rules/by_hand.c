@@ -48,7 +48,10 @@ match_by_hand(Matching *matching)
 	{
 		HandMatch *match = hand_match_of_item(matches, item.partner, item.id);
 
-		for (Leg leg = LEG_OWN; match && leg <= LEG_RETURN; leg++)
+		if (match == NULL)
+			continue;
+		matching->states[item.number].pools_strays = true;
+		for (Leg leg = LEG_OWN; leg <= LEG_RETURN; leg++)
 			move_leg_to_group(matching, item.number, leg, group_of_match(matching, match));
 	}
 }

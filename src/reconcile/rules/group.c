@@ -44,11 +44,14 @@ form_group(Grouping *grouping, int choice)
 		if (!is_chosen(grouping, &row, choice))
 			continue;
 
-		/* A credit joins the group.  If the item was paid in a later batch, it counts there. */
+		/* A credit joins the group.  If the item has been sent again, it counts with that batch. */
 		if (row.standing == STANDING_UNPAID)
+		{
 			move_leg_to_group(matching, row.item, LEG_RETURN, group);
-		if (row.standing != STANDING_UNPAID || !row.was_refused ||
-			matching->states[row.item].status != STATUS_ACCEPTED)
+			matching->states[row.item].pools_strays = true;
+		}
+		if (row.standing != STANDING_UNPAID ||
+			standing_of(matching->states[row.item].status) == STANDING_UNPAID)
 			move_leg_to_group(matching, row.item, leg_of_kind(row.kind), group);
 	}
 }

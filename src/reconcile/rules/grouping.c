@@ -124,7 +124,7 @@ count_chosen(Grouping *grouping, int choice)
 	return count;
 }
 
-/* In each currency.  False if no candidate is chosen. */
+/* In each currency.  If no candidate is chosen, it takes several rows that add up to nothing. */
 bool
 rows_add_up_to(Grouping *grouping, int choice)
 {
@@ -134,7 +134,7 @@ rows_add_up_to(Grouping *grouping, int choice)
 
 	while (next_chosen(grouping, choice, &row))
 		tally_add(tally_currency(&tally, row.currency, true), OURS, row.amount, 1);
-	if (tally == NIL)
+	if (tally == NIL && record_list_count(grouping->rows) < 2)
 		return false;
 	while (record_list_next(grouping->rows, &row))
 		tally_add(tally_currency(&tally, row.currency, false), THEIRS, row.amount, 1);
