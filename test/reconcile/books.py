@@ -101,18 +101,15 @@ class Books:
     def open_discrepancies(self):
         return self.rows("SELECT item_id, kind FROM discrepancies WHERE closed_at IS NULL ORDER BY 1, 2")
 
-    def check_rows_add_up(self, arguments=""):
-        """The findings about items and groups make up the difference between the totals."""
-        rows = f"""SELECT partner, currency, sum(ledger_count - outbox_count), sum(ledger_amount - outbox_amount)
-                   FROM reconcile({arguments}) GROUP BY 1, 2"""
-        totals = f"""SELECT partner, currency, ledger_count - outbox_count, ledger_amount - outbox_amount
-                     FROM reconcile_totals({arguments})"""
-        rows, totals = ({row for row in self.rows(query) if row[2:] != (0, 0)} for query in (rows, totals))
-        assert rows == totals
-
-        with_findings = self.rows(f"SELECT partner, currency FROM reconcile({arguments})")
-        unbalanced = self.rows(f"SELECT partner, currency FROM reconcile_totals({arguments}) WHERE NOT balanced")
-        assert set(unbalanced) == set(with_findings)
+    def check_rows_add_up(self, arguments="", findings="reconcile({})", totals="reconcile_totals({})"):
+        """The findings make up the difference between the totals."""
+        assert not self.rows(f"""
+            SELECT * FROM (SELECT partner, currency, sum(ledger_count - outbox_count) AS surplus,
+                                  sum(ledger_amount - outbox_amount) AS gap
+                             FROM {findings.format(arguments)} GROUP BY 1, 2) found
+              FULL JOIN {totals.format(arguments)} USING (partner, currency)
+             WHERE (coalesce(surplus, 0), coalesce(gap, 0), gap IS NULL)
+                   IS DISTINCT FROM (ledger_count - outbox_count, ledger_amount - outbox_amount, balanced)""")
 
     def check_run_equals_full(self):
         """After a run of every partner."""

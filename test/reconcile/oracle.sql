@@ -41,7 +41,7 @@ CREATE INDEX ON sends (batch_id);
 CREATE UNLOGGED TABLE findings (
     partner text, item_id text, kind text, currency text,
     outbox_count bigint, outbox_amount numeric, ledger_count bigint, ledger_amount numeric,
-    entry_kind text, group_name text, entry_ids bigint[]
+    entry_kind text, partner_reference text, entry_ids bigint[]
 );
 CREATE UNLOGGED TABLE payouts (
     partner text, payout_id text, currency text, amount numeric, day date, due date, bank text, adds_up boolean,
@@ -159,18 +159,22 @@ BEGIN
     UPDATE holdings SET has_row = true, pool = new_pool WHERE id = ANY (members);
 END $$;
 
+-- For each refused item that has no row of its own kind, the first return of its amount.
+CREATE FUNCTION credited_back(refused bigint[]) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(SELECT DISTINCT ON (id) entry_id
+                   FROM holdings h JOIN entries e ON (e.item, e.amount, e.currency) = (h.item_id, -h.amount, h.currency)
+                  WHERE id = ANY (refused) AND h.hand_match IS NULL AND NOT has_row
+                    AND e.kind IN ('return', 'refund_return')
+                  ORDER BY id, e.day, entry_id);
+END $$;
+
 -- Settles the rows if they add up to the open members, or else to those that no later batch sent again: each time by
 -- themselves, or with the refused items that the partner has credited back.
 CREATE FUNCTION settle_if_whole(name text, row_ids bigint[], members bigint[], refused bigint[])
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-    all_credits bigint[] := ARRAY(
-        SELECT credit FROM holdings h,
-               LATERAL (SELECT entry_id FROM entries e
-                         WHERE e.item = h.item_id AND e.kind IN ('return', 'refund_return')
-                           AND (e.amount, e.currency) = (-h.amount, h.currency)
-                         ORDER BY day, entry_id LIMIT 1) first_return (credit)
-         WHERE id = ANY (refused) AND hand_match IS NULL AND NOT has_row);
+    all_credits bigint[] := credited_back(refused);
     all_open bigint[] := open_ones(members);
     not_sent_again bigint[] := ARRAY(
         SELECT id FROM holdings JOIN sends USING (item_id)
@@ -198,7 +202,7 @@ BEGIN
     IF settle_if_whole(name, row_ids, members, refused) THEN
         RETURN;
     END IF;
-    IF add_up(row_ids, remaining) THEN
+    IF add_up(row_ids, remaining) OR add_up(row_ids || credited_back(refused), remaining) THEN
         INSERT INTO proofs SELECT item_id, row_ids FROM holdings WHERE id = ANY (remaining) AND in_doubt;
     END IF;
 

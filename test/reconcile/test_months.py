@@ -89,8 +89,8 @@ def test_a_large_ledger_that_is_keyed_in_one_way(db, session, naming, seed):
             SELECT count(*) FROM generate_series(1, 1200) i,
                    request_payment('{prefix}' || i, 'bank', i, 10 * (1 + i % 4), 'USD');
             CREATE TEMP TABLE sent AS
-            SELECT c.*, CASE WHEN random() < 0.02 THEN 'shared' || n % 6 ELSE 'own-' || item_id END AS partner_reference,
-                   CASE WHEN random() < 0.99 THEN 'accepted' WHEN random() < 0.5 THEN 'unknown' ELSE 'fix' END AS outcome
+            SELECT c.*, CASE WHEN random() < 0.02 THEN 'shared' || n % 6 ELSE 'own-' || item_id END partner_reference,
+                   CASE WHEN random() < 0.99 THEN 'accepted' WHEN random() < 0.5 THEN 'unknown' ELSE 'fix' END outcome
               FROM generate_series(1, 25) n, claim_batch('bank', 50 + 0 * n) c;
             SELECT count(*) FROM sent, record_result(batch_id, item_id, outcome, partner_reference => partner_reference)
         """)
