@@ -33,16 +33,18 @@ class Block:
         return "ERROR:" in (self.shown or "")
 
     def actual(self):
-        """What the page should show. psql ends each table with an empty line."""
-        results = self.printed.strip("\n").split("\n\n")
-        return "\n\n".join(results[-len(self.shown.strip("\n").split("\n\n")) :]) + "\n"
+        """What the page should show."""
+        return "\n\n".join(results_in(self.printed)[-len(results_in(self.shown)) :]) + "\n"
 
     def is_outdated(self):
-        return self.shown is not None and UUID.sub("", self.actual()) != UUID.sub("", without_padding(self.shown))
+        if self.shown is None:
+            return False
+        return results_in(UUID.sub("id", self.actual())) != results_in(UUID.sub("id", self.shown))
 
 
-def without_padding(text):
-    return re.sub(r" +$", "", text, flags=re.MULTILINE)
+def results_in(output):
+    """psql pads its lines, and ends each table with an empty one."""
+    return re.split(r"\n\n+", re.sub(r" +$", "", output, flags=re.MULTILINE).strip("\n"))
 
 
 def blocks_of(text):
@@ -79,7 +81,7 @@ def run(page, environment, stop_at=None):
     if done.returncode or len(outputs) <= len(blocks):
         raise AssertionError(f"{page}:{blocks[len(outputs) - 1].line}: this block failed\n{outputs[-1]}")
     for block, output in zip(blocks, outputs[:-1], strict=True):
-        block.printed = without_padding(output)
+        block.printed = output
     return blocks
 
 

@@ -140,6 +140,7 @@ class Business:
         if self.query(resolve, key, outcome, self.reference(key) if outcome == "accepted" else None):
             disproved = "INSERT INTO oracle.disproved SELECT %s, max(entry_id) FROM ledger_entries WHERE %s"
             self.books.db.execute(disproved, [key, outcome != "accepted"])
+            self.books.db.execute("DELETE FROM oracle.proved WHERE item_id = %s AND %s", [key, outcome != "accepted"])
 
     def cancel_or_replace(self):
         key = self.some_item("status IN ('pending', 'needs_fix', 'declined', 'returned')").idempotency_key

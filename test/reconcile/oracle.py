@@ -13,6 +13,8 @@ COMPARED_FINDINGS = f"""
            CASE WHEN kind = 'batch_mismatch' THEN coalesce(as_batch_id(partner_reference)::text, partner_reference) END,
            ARRAY(SELECT unnest(entry_ids) ORDER BY 1)::text
       FROM """
+SINGLE_ITEM = """item_id IS NOT NULL AND item_id NOT IN (
+    SELECT item_id FROM holdings WHERE pool IS NOT NULL OR hand_match IS NOT NULL)"""
 COMPARED_ROWS = "oracle.entries WHERE taken_by IS DISTINCT FROM 'payout'"
 
 # What a failure shows. The first three columns are names.
@@ -41,7 +43,12 @@ class Oracle:
         books.db.execute(Path(__file__).with_suffix(".sql").read_text())
         books.db.execute("SET search_path = public, batchrecon, oracle; SET jit = off")
         books.db.execute("""CREATE TEMP TABLE found AS SELECT * FROM reconcile() WITH NO DATA;
-                            CREATE TEMP TABLE totals AS SELECT * FROM reconcile_totals() WITH NO DATA""")
+                            CREATE TEMP TABLE totals AS SELECT * FROM reconcile_totals() WITH NO DATA;
+                            CREATE TEMP VIEW days_of_items AS
+                            SELECT partner, item_id, kind, day FROM movements UNION ALL
+                            SELECT e.partner, coalesce(item, e.item_id), coalesce(h.kind, e.kind), e.day
+                              FROM entries e LEFT JOIN holdings h ON h.item_id = item AND fits(h, e.kind)
+                             WHERE e.pool IS NULL AND e.hand_match IS NULL""")
 
     def same(self, what, found, expected):
         found, expected = (Counter(self.books.rows(query)) for query in (found, expected))
@@ -78,16 +85,16 @@ class Oracle:
         self.same("the ledger's total", ours.format(totals.format("ledger")), ours.format(COMPARED_ROWS))
         self.books.check_rows_add_up(findings="found", totals="totals")
 
-    def check_run(self):
+    def check_run(self, others_hold_payments=False):
         """It accepts just what the ledger proves, and then remembers just what reconcile() finds."""
         books = self.books
         books.db.execute("CALL oracle.compute()")
-        books.db.execute("CREATE TEMP TABLE proved AS SELECT DISTINCT item_id FROM proofs")
         books.run()
         accepted = """SELECT item_id FROM holdings JOIN outbox o ON idempotency_key = item_id
                        WHERE in_doubt AND o.status = 'accepted'"""
-        self.same("proofs", accepted, "TABLE proved")
-        books.db.execute("DROP TABLE proved")
+        provable = "SELECT DISTINCT item_id FROM proofs"
+        self.same("proofs", accepted, f"{provable} INTERSECT {accepted}" if others_hold_payments else provable)
+        books.db.execute(f"INSERT INTO proved {accepted}")
         books.check_run_equals_full()
         books.db.execute("CALL oracle.compute()")
         self.same(
@@ -95,6 +102,29 @@ class Oracle:
             "SELECT partner, partner_reference, kind FROM discrepancies WHERE standing AND kind ~ '^payout'",
             "SELECT partner, payout_id, 'payout_' || status FROM oracle.payouts WHERE status ~ 'missing|mismatch'",
         )
+
+    def check_days(self, since, until):
+        """since, until and reconcile_from only choose among the findings. The oracle knows which, for single items."""
+        books = self.books
+        books.db.execute("CALL oracle.compute()")
+
+        def check_choice(arguments, same_kind, last_day):
+            chosen = Counter(books.rows(f"{COMPARED_FINDINGS} reconcile({arguments})"))
+            everything = Counter(books.rows(f"{COMPARED_FINDINGS} oracle.findings"))
+            self.no_difference("findings that only a choice of days has", chosen - everything, Counter())
+            self.same(
+                f"findings from {since} to {last_day}",
+                f"{COMPARED_FINDINGS} reconcile({arguments}) WHERE {SINGLE_ITEM}",
+                f"""{COMPARED_FINDINGS} oracle.findings f WHERE {SINGLE_ITEM} AND partner = 'cards' AND EXISTS (
+                        SELECT FROM days_of_items d WHERE (d.partner, d.item_id) = (f.partner, f.item_id)
+                           AND day BETWEEN '{since}' AND '{last_day}' AND (NOT {same_kind} OR d.kind = f.entry_kind))""",
+            )
+            books.check_rows_add_up(arguments)
+
+        check_choice(f"'cards', '{since}', '{until}'", False, until)
+        with books.db.transaction(force_rollback=True):
+            books.rows("SELECT set_partner('cards', reconcile_from => %s)", since)
+            check_choice("'cards'", True, "infinity")
 
     def results(self, days):
         queries = [

@@ -4,7 +4,8 @@
 CREATE SCHEMA oracle;
 SET search_path = oracle, batchrecon;
 
--- Kept by the test, as it resolves items as not paid, and as it calls match_entries() and unmatch().
+-- Kept by the test, as runs accept items, as it resolves them as not paid, and as it matches by hand.
+CREATE TABLE proved (item_id text);
 CREATE TABLE disproved (item_id text, through_entry bigint);
 CREATE TABLE hand_matches (match_id bigint, item_ids text[] COLLATE "C", entry_ids bigint[]);
 
@@ -12,7 +13,7 @@ CREATE TABLE hand_matches (match_id bigint, item_ids text[] COLLATE "C", entry_i
 CREATE UNLOGGED TABLE holdings (
     id bigint PRIMARY KEY,  -- of equal items, the lowest comes first
     partner text, item_id text COLLATE "C", kind text, is_return boolean, currency text, amount numeric,
-    held boolean, in_doubt boolean, day date, status text, reference text, refund_of text,
+    held boolean, in_doubt boolean, day date, status text, proved boolean, reference text, refund_of text,
     has_row boolean DEFAULT false,
     pool bigint,
     hand_match bigint,
@@ -83,7 +84,8 @@ BEGIN
            is_return, currency,
            sign(amount) * CASE WHEN NOT is_return THEN paid WHEN held THEN -abs(returned_amount) ELSE -paid END,
            held, NOT is_return AND status IN ('in_flight', 'submitted', 'unknown'),
-           (accepted_at AT TIME ZONE timezone)::date, status, partner_reference, refund_of
+           (accepted_at AT TIME ZONE timezone)::date, status,
+           idempotency_key IN (TABLE proved), partner_reference, refund_of
       FROM outbox JOIN partners ON name = partner,
            (VALUES (false), (true)) both_kinds (is_return),
            LATERAL (SELECT status IN ('accepted', 'returned') AND (NOT is_return OR coalesce(returned_amount, 0) <> 0),
@@ -473,7 +475,7 @@ BEGIN
     ), judged AS (
         SELECT c.*, CASE
             WHEN all_m > 1 THEN 'duplicate_in_ledger'
-            WHEN all_n = 1 AND NOT is_booked AND NOT own.has_row
+            WHEN all_n = 1 AND NOT is_booked AND NOT own.has_row AND NOT own.proved
                  AND coalesce(reach, '-infinity') < business_days_after(own.day, settlement_days, holidays)
                 THEN 'in_transit'
             WHEN all_n = 1 AND all_m = 0 AND NOT h.is_return THEN 'missing_in_ledger'

@@ -21,12 +21,18 @@ class Story:
         self.closed_through = dict.fromkeys(PARTNERS, MONDAY - dt.timedelta(days=1))
         self.closed = set()
 
+    def some_days(self):
+        since = self.business.today - dt.timedelta(days=self.business.dice.randint(0, 60))
+        return since, since + dt.timedelta(days=20)
+
+    def choose_days(self):
+        self.oracle.check_days(*self.some_days())
+
     def close(self):
         business = self.business
         partner, through = business.partner(), business.today - dt.timedelta(days=business.dice.randint(2, 5))
         if through > self.closed_through[partner]:
-            since = business.today - dt.timedelta(days=business.dice.randint(0, 60))
-            self.oracle.check_close(partner, through, (since, since + dt.timedelta(days=20)))
+            self.oracle.check_close(partner, through, self.some_days())
             self.closed_through[partner] = through
             assert self.closed <= (closed := self.oracle.closed_periods())
             self.closed = closed
@@ -41,14 +47,14 @@ class Story:
             business.books = self.books
             business.wait(72)
             self.close()
-            self.books.run()
+            self.oracle.check_run(others_hold_payments=True)
 
     def step(self):
         business = self.business
         business.wait(business.dice.choice([0, 0, 1, 12, 24, 72]))
-        action = {"act": business.act, "close": self.close, "run": self.oracle.check_run, "late": self.commit_late}
-        chosen = business.pick(act=78, close=10, run=8, late=4)
-        print(business.today, action[chosen]() or chosen)
+        actions = [business.act, self.close, self.oracle.check_run, self.commit_late, self.choose_days]
+        [action] = business.dice.choices(actions, [76, 10, 7, 4, 3])
+        print(business.today, action() or action.__name__)
         self.oracle.check()
         assert self.oracle.closed_periods() == self.closed
 
