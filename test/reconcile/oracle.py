@@ -69,6 +69,7 @@ class Oracle:
         return f"  items\n{lines(items[:50])}  ledger rows\n{lines(rows[:50])}{lines(payouts[:50])}"
 
     def check(self):
+        """After any change. The other checks start from what this one leaves in the oracle's tables."""
         self.books.db.execute("""CALL oracle.compute(); DELETE FROM found; DELETE FROM totals;
                                  INSERT INTO found SELECT * FROM reconcile();
                                  INSERT INTO totals SELECT * FROM reconcile_totals()""")
@@ -88,7 +89,6 @@ class Oracle:
     def check_run(self, others_hold_payments=False):
         """It accepts just what the ledger proves, and then remembers just what reconcile() finds."""
         books = self.books
-        books.db.execute("CALL oracle.compute()")
         books.run()
         accepted = """SELECT item_id FROM holdings JOIN outbox o ON idempotency_key = item_id
                        WHERE in_doubt AND o.status = 'accepted'"""
@@ -96,7 +96,7 @@ class Oracle:
         self.same("proofs", accepted, f"{provable} INTERSECT {accepted}" if others_hold_payments else provable)
         books.db.execute(f"INSERT INTO proved {accepted}")
         books.check_run_equals_full()
-        books.db.execute("CALL oracle.compute()")
+        self.check()
         self.same(
             "discrepancies about payouts",
             "SELECT partner, partner_reference, kind FROM discrepancies WHERE standing AND kind ~ '^payout'",
@@ -106,7 +106,6 @@ class Oracle:
     def check_days(self, since, until):
         """since, until and reconcile_from only choose among the findings. The oracle knows which, for single items."""
         books = self.books
-        books.db.execute("CALL oracle.compute()")
 
         def check_choice(arguments, same_kind, last_day):
             chosen = Counter(books.rows(f"{COMPARED_FINDINGS} reconcile({arguments})"))
@@ -144,7 +143,6 @@ class Oracle:
     def check_close(self, partner, through, some_days):
         """It changes no result, and all periods together count each row up to that day once."""
         books = self.books
-        books.db.execute("CALL oracle.compute()")
         before = self.results(some_days)
         period = books.close(through, partner)
         for query, rows in self.results(some_days).items():

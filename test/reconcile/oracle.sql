@@ -512,7 +512,7 @@ END $$;
 
 CREATE PROCEDURE compute() LANGUAGE plpgsql
     SET search_path = oracle, batchrecon SET jit = off SET plan_cache_mode = force_generic_plan
-    SET max_parallel_workers_per_gather = 0 AS $$
+    SET max_parallel_workers_per_gather = 0 SET enable_seqscan = off AS $$
 BEGIN
     CALL read_history();
     CALL by_hand();

@@ -46,15 +46,16 @@ class Story:
             business.act(**UNHINDERED)
             business.books = self.books
             business.wait(72)
+            self.oracle.check()
             self.close()
             self.oracle.check_run(others_hold_payments=True)
 
     def step(self):
         business = self.business
-        business.wait(business.dice.choice([0, 0, 1, 12, 24, 72]))
         actions = [business.act, self.close, self.oracle.check_run, self.commit_late, self.choose_days]
         [action] = business.dice.choices(actions, [76, 10, 7, 4, 3])
         print(business.today, action() or action.__name__)
+        business.wait(business.dice.choice([0, 0, 1, 12, 24, 72]))
         self.oracle.check()
         assert self.oracle.closed_periods() == self.closed
 
@@ -66,6 +67,7 @@ def test_months_of_business(db, session, seed):
     for _ in range(20):
         story.business.wait(1)
         story.business.act()
+    story.oracle.check()
     for _ in range(STEPS):
         story.step()
     story.oracle.check_run()
