@@ -260,7 +260,8 @@ class Business:
         for item in self.query(members, batch):
             if credits_back and item.status in ("needs_fix", "declined", "pending") and item.amount > 0:
                 total += item.amount
-                rows.append(Row(item.idempotency_key, None, "return", -item.amount, item.currency, self.day()))
+                kind = self.dice.choice(["return", "return", "refund"])
+                rows.append(Row(item.idempotency_key, None, kind, -item.amount, item.currency, self.day()))
             for is_return, amount in self.unbooked(item):
                 if is_return or self.chance(12):
                     own = self.row_for(item, is_return, amount)

@@ -30,6 +30,7 @@ CREATE UNLOGGED TABLE entries (
     hand_match bigint
 );
 CREATE INDEX ON entries (item);
+CREATE INDEX ON entries (coalesce(item, item_id));
 
 -- A pool is the items and the rows of a group that are compared as a whole.
 CREATE UNLOGGED TABLE pools (pool bigint GENERATED ALWAYS AS IDENTITY, group_name text);
@@ -161,14 +162,14 @@ BEGIN
     UPDATE holdings SET has_row = true, pool = new_pool WHERE id = ANY (members);
 END $$;
 
--- For each refused item that has no row of its own kind, the first return of its amount.
+-- For each refused item that has no row of its own kind, the rows that give its amount back.
 CREATE FUNCTION credited_back(refused bigint[]) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN ARRAY(SELECT DISTINCT ON (id) entry_id
-                   FROM holdings h JOIN entries e ON (e.item, e.amount, e.currency) = (h.item_id, -h.amount, h.currency)
+    RETURN ARRAY(SELECT unnest(array_agg(entry_id))
+                   FROM holdings h JOIN entries e ON e.partner = h.partner AND coalesce(e.item, e.item_id) = h.item_id
                   WHERE id = ANY (refused) AND h.hand_match IS NULL AND NOT has_row
-                    AND e.kind IN ('return', 'refund_return')
-                  ORDER BY id, e.day, entry_id);
+                    AND e.pool IS NULL AND e.hand_match IS NULL AND e.kind <> h.kind
+                  GROUP BY id HAVING sum(e.amount) = -h.amount AND every(e.currency = h.currency));
 END $$;
 
 -- Settles the rows if they add up to the open members, or else to those that no later batch sent again: each time by
@@ -424,7 +425,8 @@ END $$;
 CREATE PROCEDURE judge_hand_matches() LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE entries e SET hand_match = h.hand_match FROM holdings h
-     WHERE (h.partner, h.item_id) = (e.partner, e.item) AND h.hand_match IS NOT NULL;
+     WHERE (h.partner, h.item_id) = (e.partner, coalesce(e.item, e.item_id)) AND h.hand_match IS NOT NULL
+       AND e.hand_match IS NULL AND e.pool IS NULL;
 
     INSERT INTO findings
     SELECT partner, (SELECT min(key) FROM oracle.hand_matches, unnest(item_ids) key WHERE match_id = hand_match),

@@ -77,6 +77,7 @@ NAMES = {
     "by id": "item_id, NULL",
     "by reference": "NULL, partner_reference",
     "by their own id and the reference": "'theirs-' || item_id, partner_reference",
+    "half by id and half by reference": "CASE WHEN amount <= 20 THEN item_id END, partner_reference",
     "by batch": "batch_id::text, NULL",
     "by batch entry": "NULL, replace(batch_id::text, '-', '')",
 }

@@ -1,0 +1,63 @@
+"""Rows beside a batch entry are judged for what they are, before a close and after it."""
+
+import pytest
+
+from reconcile.books import APRIL, END_OF_MARCH, MONDAY
+
+pytestmark = pytest.mark.parametrize("closed", [False, True], ids=["open", "closed"])
+
+
+def send(books, **outcomes):
+    """A batch of these items, of 10 each."""
+    books.partner(backoff="0")
+    for key in outcomes:
+        books.rows("SELECT FROM request_payment(%s, 'acme', %s::text, 10, 'USD')", key, key)
+    batch = books.value("SELECT batch_id::text FROM claim_batch('acme')")
+    for key, outcome in outcomes.items():
+        books.rows("SELECT FROM record_result(%s, %s, %s)", batch, key, outcome)
+    return batch
+
+
+def go_to_april(books, closed):
+    books.at(APRIL)
+    if closed:
+        books.close(END_OF_MARCH)
+
+
+@pytest.mark.parametrize("entry, of_the_batch", [(20, []), (26, [(None, "batch_mismatch")])])
+def test_a_stray_refund_of_a_member_does_not_count_in_the_batch(books, closed, entry, of_the_batch):
+    books.book(send(books, a="accepted", b="accepted"), entry, MONDAY)
+    go_to_april(books, closed)
+    books.book("a", -6, APRIL, kind="refund")
+    assert books.findings() == [("a", "missing_in_outbox"), *of_the_batch]
+
+
+@pytest.mark.parametrize("credit", ["return", "refund"])
+def test_an_item_that_was_credited_back_is_paid_in_a_later_batch(books, closed, credit):
+    books.book(send(books, a="accepted", b="retry"), 20, MONDAY)
+    books.book("b", -10, MONDAY, kind=credit)
+    go_to_april(books, closed)
+    assert books.findings() == []
+
+    books.book(send(books, b="accepted", c="accepted"), 20, APRIL)
+    assert books.findings() == []
+
+
+def test_an_item_with_a_row_of_its_own_is_not_credited_back(books, closed):
+    books.book(send(books, a="accepted", b="fix", c="accepted"), 30, MONDAY)
+    books.book("b", -10, MONDAY, kind="return")
+    go_to_april(books, closed)
+    books.book("b", 10, APRIL, "GBP")
+    assert books.findings() == [("b", "status_mismatch"), ("b", "status_mismatch"), (None, "batch_mismatch")]
+
+
+def test_a_dispute_that_is_won_under_a_shared_reference_is_no_finding(books, closed):
+    for key in "ab":
+        books.pay(key, 10, reference="shared")
+        books.book(key, 10, MONDAY)
+    books.book(None, -10, MONDAY, kind="return", reference="shared")
+    go_to_april(books, closed)
+    assert books.findings() == [(None, "missing_in_outbox")]
+
+    books.book(None, 10, APRIL, kind="return", reference="shared")
+    assert books.findings() == []
