@@ -146,8 +146,13 @@ free_everything(void)
 {
 	for (; callbacks; callbacks = callbacks->next)
 		callbacks->func(callbacks->arg);
-	while (allocations.next != &allocations)
-		pfree(allocations.next + 1);
+	for (Allocation *next, *allocation = allocations.next; allocation != &allocations;
+		 allocation = next)
+	{
+		next = allocation->next;
+		free(allocation);
+	}
+	allocations = (Allocation){&allocations, &allocations};
 }
 
 /* Runs a check as a transaction would, and frees its memory.  False if it raised an error. */

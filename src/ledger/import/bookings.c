@@ -54,7 +54,7 @@ typedef struct BookingMerge
 
 	/* The entries of this import that report an earlier booking, and those bookings. */
 	ArrayBuildState *paired; /* their addresses */
-	EntryIds bookings;
+	ArrayBuildState *bookings;
 } BookingMerge;
 
 static SqlValue
@@ -88,12 +88,12 @@ bank_entry_store(TableWriter *writer, int64 import_id, int message, const BankEn
 	table_writer_append(writer, values);
 }
 
-/* The partner's imports that may share a row or a booking with this one, as an array. */
-SqlValue
+/* The partner's imports that may share a booking with this one, as a sorted array. */
+static SqlValue
 nearby_imports(SqlValue import_id, bool *some_provisional)
 {
 	static OwnerQuery query = {
-		"SELECT array_agg(near.import_id), bool_or(near.has_provisional_entries) "
+		"SELECT array_agg(near.import_id ORDER BY near.import_id), bool_or(near.has_provisional_entries) "
 		"FROM batchrecon.ledger_imports i JOIN batchrecon.ledger_imports near USING (partner) "
 		"WHERE i.import_id = $1 AND near.voided_at IS NULL"
 		"  AND near.last_day >= i.first_day - $2 AND near.first_day <= i.last_day + $2",
@@ -206,7 +206,9 @@ finish_amount(BookingMerge *merge)
 		{
 			merge->paired = accumArrayResult(merge->paired, PointerGetDatum(&entry->address), false,
 											 TIDOID, CurrentMemoryContext);
-			entry_ids_add(&merge->bookings, entry->report.booking, entry->report.booking);
+			merge->bookings =
+				accumArrayResult(merge->bookings, Int64GetDatum(entry->report.booking), false,
+								 INT8OID, CurrentMemoryContext);
 		}
 	}
 	merge->entries = NIL;
@@ -248,7 +250,9 @@ pair_new_entries(BookingMerge *merge, SqlValue import_id, SqlValue nearby)
 		"SELECT amount_hash, CASE WHEN import_id = $1 THEN message ELSE -1 END,"
 		"  coalesce(booking, first_entry_id), first_entry_id, booked_on, rank, is_final, is_known,"
 		"  ctid, reference_hash, ids_hash, text_hash "
-		"FROM batchrecon.ledger_bank_entries WHERE import_id = ANY ($2)"
+		"FROM batchrecon.ledger_bank_entries"
+		" WHERE import_id BETWEEN $2[1] AND $2[cardinality($2)]"
+		"  AND (import_id IN (SELECT unnest((SELECT $2)))) IS TRUE"
 		"  AND (import_id = $1 OR amount_hash IN (SELECT unnest((SELECT array_agg(amount_hash)"
 		"       FROM batchrecon.ledger_bank_entries WHERE import_id = $1)))) "
 		"ORDER BY 1, 2, 3, 4",
@@ -263,7 +267,7 @@ pair_new_entries(BookingMerge *merge, SqlValue import_id, SqlValue nearby)
 }
 
 static void
-store_bookings(const BookingMerge *merge)
+store_bookings(SqlValue addresses, SqlValue bookings)
 {
 	static OwnerQuery query = {"UPDATE batchrecon.ledger_bank_entries e SET booking = new.booking"
 							   " FROM unnest($1, $2) new (address, booking)"
@@ -272,24 +276,24 @@ store_bookings(const BookingMerge *merge)
 							   .latest = true,
 							   .by_index = true};
 
-	owner_query(&query, VALUES(value_of(makeArrayResult(merge->paired, CurrentMemoryContext)),
-							   entry_ids_value(&merge->bookings)));
+	owner_query(&query, VALUES(addresses, bookings));
 }
 
 typedef struct Ranking
 {
-	EntryIds *best; /* or NULL */
-	EntryIds *others;
+	RowList *best; /* or NULL */
+	RowList *others;
 } Ranking;
 
 static void
 rank_entry(void *state, const SqlValue *row)
 {
 	const Ranking *ranking = state;
-	EntryIds *ids = DatumGetBool(row[2].value) ? ranking->best : ranking->others;
+	RowList *list = DatumGetBool(row[3].value) ? ranking->best : ranking->others;
 
-	if (ids)
-		entry_ids_add(ids, DatumGetInt64(row[0].value), DatumGetInt64(row[1].value));
+	if (list)
+		row_list_add(list, DatumGetInt64(row[0].value), DatumGetInt64(row[1].value),
+					 DatumGetInt64(row[2].value));
 }
 
 /* Lists the rows of these bookings: those of each one's best entry, and the others. */
@@ -297,10 +301,11 @@ static void
 rank_entries(SqlValue nearby, SqlValue bookings, Ranking ranking)
 {
 	static OwnerQuery query = {
-		"SELECT first_entry_id, coalesce(last_entry_id, first_entry_id),"
+		"SELECT import_id, first_entry_id, coalesce(last_entry_id, first_entry_id),"
 		"  1 = row_number() OVER (PARTITION BY coalesce(booking, first_entry_id)"
 		"                         ORDER BY rank DESC, first_entry_id) "
-		"FROM batchrecon.ledger_bank_entries WHERE import_id = ANY ($1)"
+		"FROM batchrecon.ledger_bank_entries"
+		" WHERE import_id BETWEEN $1[1] AND $1[cardinality($1)]"
 		"  AND (coalesce(booking, first_entry_id) IN (SELECT unnest((SELECT $2)))) IS TRUE",
 		{INT8ARRAYOID, INT8ARRAYOID},
 		.by_index = true};
@@ -313,12 +318,13 @@ rank_entries(SqlValue nearby, SqlValue bookings, Ranking ranking)
  * booking, or the earlier rows that they improve on.  Returns how many of the former.
  */
 int64
-bookings_merge(SqlValue import_id, bool has_known_rows)
+bookings_merge(SqlValue partner, SqlValue import_id, bool has_known_rows)
 {
 	bool some_provisional;
 	SqlValue nearby = nearby_imports(import_id, &some_provisional);
 	BookingMerge merge = {0};
-	EntryIds others = {0};
+	RowList others = {0};
+	SqlValue bookings;
 
 	/* Known rows join their bookings now, in case a notification comes later. */
 	if (!some_provisional && !has_known_rows)
@@ -327,14 +333,15 @@ bookings_merge(SqlValue import_id, bool has_known_rows)
 	if (merge.paired == NULL)
 		return 0;
 
-	store_bookings(&merge);
-	rank_entries(nearby, entry_ids_value(&merge.bookings), (Ranking){.others = &others});
-	return rows_set_aside(nearby, &others, import_id);
+	bookings = value_of(makeArrayResult(merge.bookings, CurrentMemoryContext));
+	store_bookings(value_of(makeArrayResult(merge.paired, CurrentMemoryContext)), bookings);
+	rank_entries(nearby, bookings, (Ranking){.others = &others});
+	return rows_set_aside(partner, &others, import_id);
 }
 
 /* Forgets a voided import's entries, and lists the rows that are left of their bookings. */
 void
-bookings_remove(SqlValue import_id, SqlValue nearby, EntryIds *best, EntryIds *others)
+bookings_remove(SqlValue import_id, RowList *best, RowList *others)
 {
 	static OwnerQuery query = {
 		"WITH gone AS (DELETE FROM batchrecon.ledger_bank_entries WHERE import_id = $1 RETURNING *) "
@@ -343,7 +350,8 @@ bookings_remove(SqlValue import_id, SqlValue nearby, EntryIds *best, EntryIds *o
 		.latest = true,
 		.by_index = true};
 	SqlValue bookings = row_at(owner_query(&query, VALUES(import_id)), 0)[0];
+	SqlValue nearby = bookings.isnull ? NULL_VALUE : nearby_imports(import_id, NULL);
 
-	if (!bookings.isnull && !nearby.isnull)
+	if (!nearby.isnull)
 		rank_entries(nearby, bookings, (Ranking){best, others});
 }

@@ -22,8 +22,7 @@ extern Table ledger_bank_entries;
 
 extern void bank_entry_store(TableWriter *writer, int64 import_id, int message,
 							 const BankEntry *entry, const EntryRows *rows);
-extern int64 bookings_merge(SqlValue import_id, bool has_known_rows);
-extern void bookings_remove(SqlValue import_id, SqlValue nearby, EntryIds *best, EntryIds *others);
-extern SqlValue nearby_imports(SqlValue import_id, bool *some_provisional);
+extern int64 bookings_merge(SqlValue partner, SqlValue import_id, bool has_known_rows);
+extern void bookings_remove(SqlValue import_id, RowList *best, RowList *others);
 
 #endif

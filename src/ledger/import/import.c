@@ -168,7 +168,7 @@ add_import(Import *import)
 
 	if (intake->has_bank_entries)
 	{
-		int64 merged = bookings_merge(import_id, counts->known > 0);
+		int64 merged = bookings_merge(string_value(intake->partner), import_id, counts->known > 0);
 
 		counts->added -= merged;
 		counts->known += merged;

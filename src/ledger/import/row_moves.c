@@ -3,7 +3,7 @@
  *	  Moves imported rows between the ledger and ledger_overlaps.
  *
  * A row keeps its entry_id, and its import's counts follow it.  Neither table has
- * an index on entry_id, so each query reads the rows of some imports once.  It
+ * an index on entry_id, so each query reads a range of imports once.  It
  * tests them with "(entry_id IN (SELECT unnest((SELECT $2)))) IS TRUE", which is
  * always planned as a hash table.  A join could be planned as a nested loop, for
  * tables that an import has just outgrown.
@@ -20,37 +20,53 @@
 	"partner, item_id, partner_reference, kind, amount, currency, booked_on, line, import_id," \
 	" entry_id, fee, net, net_currency, payout_id, description"
 
+/* The range may hold the ids of other partners' rows, which came at the same time. */
 void
-entry_ids_add(EntryIds *list, int64 first, int64 last)
+row_list_add(RowList *list, int64 import_id, int64 first_entry_id, int64 last_entry_id)
 {
-	for (int64 id = first; id <= last; id++)
+	if (list->entry_ids == NULL || import_id < list->first_import)
+		list->first_import = import_id;
+	list->last_import = Max(list->last_import, import_id);
+	for (int64 id = first_entry_id; id <= last_entry_id; id++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		list->ids =
-			accumArrayResult(list->ids, Int64GetDatum(id), false, INT8OID, CurrentMemoryContext);
+		list->entry_ids = accumArrayResult(list->entry_ids, Int64GetDatum(id), false, INT8OID,
+										   CurrentMemoryContext);
 	}
 }
 
-/* As a bigint[]. */
-SqlValue
-entry_ids_value(const EntryIds *list)
+static SqlValue
+entry_ids_of(const RowList *list)
 {
-	int first = 1;
-
-	if (list->ids == NULL)
+	if (list->entry_ids == NULL)
 		return pointer_value(construct_empty_array(INT8OID));
-	return value_of(
-		makeMdArrayResult(list->ids, 1, &list->ids->nelems, &first, CurrentMemoryContext, false));
+	return value_of(makeMdArrayResult(list->entry_ids, 1, &list->entry_ids->nelems, (int[]){1},
+									  CurrentMemoryContext, false));
 }
 
-/* Takes those of these imports' rows out of the ledger.  Returns how many one import loses. */
+/* Runs one of the queries below, which give a count. */
+static int64
+move_rows(OwnerQuery *query, SqlValue partner, const RowList *rows, SqlValue more)
+{
+	Rows count;
+
+	if (rows->entry_ids == NULL)
+		return 0;
+	count = owner_query(query, VALUES(partner, entry_ids_of(rows),
+									  value_of(Int64GetDatum(rows->first_import)),
+									  value_of(Int64GetDatum(rows->last_import)), more));
+	return DatumGetInt64(row_at(count, 0)->value);
+}
+
+/* Takes the rows out of the ledger.  Returns how many one import loses. */
 int64
-rows_set_aside(SqlValue imports, const EntryIds *rows, SqlValue counted_import)
+rows_set_aside(SqlValue partner, const RowList *rows, SqlValue counted_import)
 {
 	static OwnerQuery query = {
 		"WITH moved AS ("
 		"  DELETE FROM batchrecon.ledger_entries"
-		"  WHERE import_id = ANY ($1) AND (entry_id IN (SELECT unnest((SELECT $2)))) IS TRUE"
+		"  WHERE partner = $1 AND import_id BETWEEN $3 AND $4"
+		"    AND (entry_id IN (SELECT unnest((SELECT $2)))) IS TRUE"
 		"  RETURNING *"
 		"), kept AS ("
 		"  INSERT INTO batchrecon.ledger_overlaps (" MOVED_COLUMNS ")"
@@ -60,28 +76,27 @@ rows_set_aside(SqlValue imports, const EntryIds *rows, SqlValue counted_import)
 		"  SET rows_added = rows_added - n, rows_known = rows_known + n"
 		"  FROM (SELECT import_id, count(*) AS n FROM moved GROUP BY import_id) m"
 		"  WHERE i.import_id = m.import_id) "
-		"SELECT count(*) FROM moved WHERE import_id = $3",
-		{INT8ARRAYOID, INT8ARRAYOID, INT8OID},
+		"SELECT count(*) FROM moved WHERE import_id = $5",
+		{TEXTOID, INT8ARRAYOID, INT8OID, INT8OID, INT8OID},
 		.latest = true,
 		.by_index = true};
-	Rows count = owner_query(&query, VALUES(imports, entry_ids_value(rows), counted_import));
 
-	return DatumGetInt64(row_at(count, 0)->value);
+	return move_rows(&query, partner, rows, counted_import);
 }
 
 /*
- * Puts those of these imports' rows into the ledger, and returns their number.  A
+ * Puts the rows into the ledger, and returns their number.  A
  * row that still has its fingerprint stays out: an earlier file has its like.
  */
 int64
-rows_put_back(SqlValue imports, const EntryIds *rows, const EntryIds *except)
+rows_put_back(SqlValue partner, const RowList *rows, const RowList *except)
 {
 	static OwnerQuery query = {
 		"WITH moved AS ("
 		"  DELETE FROM batchrecon.ledger_overlaps"
-		"  WHERE import_id = ANY ($1) AND fingerprint IS NULL"
+		"  WHERE partner = $1 AND import_id BETWEEN $3 AND $4 AND fingerprint IS NULL"
 		"    AND (entry_id IN (SELECT unnest((SELECT $2)))) IS TRUE"
-		"    AND entry_id NOT IN (SELECT unnest((SELECT $3)))"
+		"    AND entry_id NOT IN (SELECT unnest((SELECT $5)))"
 		"  RETURNING *"
 		"), entered AS ("
 		"  INSERT INTO batchrecon.ledger_entries (" MOVED_COLUMNS ")"
@@ -92,20 +107,17 @@ rows_put_back(SqlValue imports, const EntryIds *rows, const EntryIds *except)
 		"  FROM (SELECT import_id, count(*) AS n FROM moved GROUP BY import_id) m"
 		"  WHERE i.import_id = m.import_id) "
 		"SELECT count(*) FROM moved",
-		{INT8ARRAYOID, INT8ARRAYOID, INT8ARRAYOID},
+		{TEXTOID, INT8ARRAYOID, INT8OID, INT8OID, INT8ARRAYOID},
 		.latest = true,
 		.by_index = true};
 	int guc_level;
-	Rows count;
-
-	if (rows->ids == NULL)
-		return 0;
+	int64 count;
 
 	/* The ledger's trigger then takes the rows as it does a dump's, and keeps their entry_ids. */
 	guc_level = NewGUCNestLevel();
 	set_config_option("check_function_bodies", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
 					  true, 0, false);
-	count = owner_query(&query, VALUES(imports, entry_ids_value(rows), entry_ids_value(except)));
+	count = move_rows(&query, partner, rows, entry_ids_of(except));
 	AtEOXact_GUC(false, guc_level);
-	return DatumGetInt64(row_at(count, 0)->value);
+	return count;
 }

@@ -9,16 +9,17 @@
 
 #include "common/call.h"
 
-/* A list of entry_ids.  All zeros is an empty one. */
-typedef struct EntryIds
+/* Some of one partner's imported rows.  All zeros is none. */
+typedef struct RowList
 {
-	ArrayBuildState *ids;
-} EntryIds;
+	ArrayBuildState *entry_ids;
+	int64 first_import;
+	int64 last_import;
+} RowList;
 
-extern void entry_ids_add(EntryIds *list, int64 first, int64 last);
-extern SqlValue entry_ids_value(const EntryIds *list);
+extern void row_list_add(RowList *list, int64 import_id, int64 first_entry_id, int64 last_entry_id);
 
-extern int64 rows_set_aside(SqlValue imports, const EntryIds *rows, SqlValue counted_import);
-extern int64 rows_put_back(SqlValue imports, const EntryIds *rows, const EntryIds *except);
+extern int64 rows_set_aside(SqlValue partner, const RowList *rows, SqlValue counted_import);
+extern int64 rows_put_back(SqlValue partner, const RowList *rows, const RowList *except);
 
 #endif

@@ -69,22 +69,22 @@ remove_rows(SqlValue partner, SqlValue import_id, const SqlValue *days)
  * That takes one sort, however many files there are.
  */
 static void
-free_known_rows(SqlValue partner, SqlValue import_id, const SqlValue *days, EntryIds *freed)
+free_known_rows(SqlValue partner, SqlValue import_id, const SqlValue *days, RowList *freed)
 {
 	static OwnerQuery query = {
 		"WITH later AS ("
-		"  SELECT array_agg(import_id) AS ids FROM batchrecon.ledger_imports"
+		"  SELECT min(import_id) AS first, max(import_id) AS last FROM batchrecon.ledger_imports"
 		"  WHERE partner = $1 AND last_day >= $3 AND first_day <= $4 AND import_id > $2"
 		"    AND voided_at IS NULL AND rows_known > 0"
 		"), copies AS ("
 		"  SELECT booked_on, fingerprint, import_id, line, entry_id, ctid AS address"
 		"  FROM batchrecon.ledger_overlaps"
-		"  WHERE import_id = ANY ((SELECT ids FROM later)::bigint[])"
-		"    AND booked_on BETWEEN $3 AND $4 AND fingerprint IS NOT NULL"
+		"  WHERE import_id BETWEEN (SELECT first FROM later) AND (SELECT last FROM later)"
+		"    AND partner = $1 AND booked_on BETWEEN $3 AND $4 AND fingerprint IS NOT NULL"
 		"  UNION ALL"
 		"  SELECT booked_on, unnest(fingerprints), import_id, NULL, NULL, NULL"
 		"  FROM batchrecon.ledger_fingerprints"
-		"  WHERE partner = $1 AND booked_on BETWEEN $3 AND $4 AND (SELECT ids FROM later) IS NOT NULL"
+		"  WHERE partner = $1 AND booked_on BETWEEN $3 AND $4 AND import_id <= (SELECT last FROM later)"
 		"), lacking AS ("
 		"  SELECT *, row_number() OVER in_file - count(*) FILTER (WHERE address IS NULL) OVER so_far"
 		"    AS lack"
@@ -111,29 +111,34 @@ free_known_rows(SqlValue partner, SqlValue import_id, const SqlValue *days, Entr
 		"        FROM (SELECT *, row_number() OVER (ORDER BY import_id, booked_on, fingerprint) AS n"
 		"              FROM freed) numbered"
 		"        GROUP BY import_id, booked_on, n / $5) chunks) "
-		"SELECT array_agg(entry_id) FROM freed",
+		"SELECT import_id, array_agg(entry_id) FROM freed GROUP BY import_id",
 		{TEXTOID, INT8OID, DATEOID, DATEOID, INT4OID},
 		.latest = true,
 		.by_index = true};
 	Rows rows = owner_query(&query, VALUES(partner, import_id, days[0], days[1],
 										   value_of(Int32GetDatum(FINGERPRINTS_PER_CHUNK))));
-	int count = 0;
-	const SqlValue *ids = row_at(rows, 0)->isnull ? NULL : array_values(*row_at(rows, 0), &count);
 
-	for (int i = 0; i < count; i++)
-		entry_ids_add(freed, DatumGetInt64(ids[i].value), DatumGetInt64(ids[i].value));
+	for (uint64 file = 0; file < rows.count; file++)
+	{
+		const SqlValue *row = row_at(rows, file);
+		int count;
+		const SqlValue *ids = array_values(row[1], &count);
+
+		for (int i = 0; i < count; i++)
+			row_list_add(freed, DatumGetInt64(row[0].value), DatumGetInt64(ids[i].value),
+						 DatumGetInt64(ids[i].value));
+	}
 }
 
 static int64
 restore_rows(SqlValue partner, SqlValue import_id, const SqlValue *days)
 {
-	SqlValue nearby = nearby_imports(import_id, NULL);
-	EntryIds coming_back = {0};
-	EntryIds outranked = {0};
+	RowList coming_back = {0};
+	RowList outranked = {0};
 
 	free_known_rows(partner, import_id, days, &coming_back);
-	bookings_remove(import_id, nearby, &coming_back, &outranked);
-	return rows_put_back(nearby, &coming_back, &outranked);
+	bookings_remove(import_id, &coming_back, &outranked);
+	return rows_put_back(partner, &coming_back, &outranked);
 }
 
 SQL_FUNCTION(batchrecon_void_import)
