@@ -112,14 +112,14 @@ currency_of(const PackedRow *row)
 }
 
 /* Rows that may add up do so in each currency by itself. */
-static inline bool
+static pg_attribute_always_inline bool
 same_key(const PackedRow *a, const PackedRow *b)
 {
 	const RowDetails *of_a = packed_details(a);
 	const RowDetails *of_b = packed_details(b);
 
 	Assert((of_a == NULL) == (of_b == NULL));
-	if (of_a && of_b && (of_a->scope != of_b->scope || of_a->kind != of_b->kind))
+	if (of_a && of_b && of_a->scope != of_b->scope)
 		return false;
 	if ((a->flags & ROW_ADDS_UP) && !short_spans_equal(currency_of(a), currency_of(b)))
 		return false;
@@ -138,7 +138,7 @@ is_equal_pair(const PackedRow *a, const PackedRow *b)
 }
 
 /* The row's key, or the unused slot for it. */
-static inline Key *
+static pg_attribute_always_inline Key *
 find_key(const Comparer *comparer, const PackedRow *row)
 {
 	for (uint32 slot = row->hash;; slot++)

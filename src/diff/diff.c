@@ -105,7 +105,7 @@ void
 diff_add(Diff *diff, const DiffRow *row)
 {
 	Size size = packed_size(row);
-	uint32 hash = row->key.data ? name_hash(row->details ? row->details->scope : 0, row->key) : 1;
+	uint32 hash = row->key.data ? name_hash(row->details ? row->details->scope >> SCOPE_KIND_BITS : 0, row->key) : 1;
 	int partition = row->key.data ? (int) (hash >> (32 - PARTITION_BITS)) : OUTPUT;
 
 	if (unlikely(size > MAX_ROW_BYTES || row->currency.length > MAX_CURRENCY_BYTES))

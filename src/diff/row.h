@@ -50,13 +50,21 @@ typedef struct RowAddress
 /* What a caller adds to a row if it wants to find the row again. */
 typedef struct RowDetails
 {
-	uint32 scope : 28; /* equal keys in different scopes are different keys */
-	uint32 kind : 4;   /* likewise, but diff_recall() returns all kinds of a key together */
 	uint32 aliases[2]; /* name_hash() of its other names, or NO_NAME */
 	RowAddress address;
+	uint32 scope; /* equal keys in different scopes are different keys; see make_scope() */
 } RowDetails;
 
 #define NO_NAME 0
+
+/* A scope has a kind in its low bits.  diff_recall() returns all kinds of a key together. */
+#define SCOPE_KIND_BITS 4
+
+static inline uint32
+make_scope(uint32 number, uint32 kind)
+{
+	return number << SCOPE_KIND_BITS | kind;
+}
 
 typedef struct DiffRow
 {
@@ -187,7 +195,7 @@ words_equal(const char *a, const char *b, Size size)
 }
 
 /* Likewise for span_equal(). */
-static inline bool
+static pg_attribute_always_inline bool
 short_spans_equal(Span a, Span b)
 {
 	int length = a.length;

@@ -71,14 +71,14 @@ partner_of(JournalScan *scan, const SqlValue *values)
 }
 
 static inline void
-set_key(DiffRow *row, RowDetails *details, Span key, FirstKey name, EntryKind kind)
+set_key(DiffRow *row, RowDetails *details, int partner, Span key, FirstKey name, EntryKind kind)
 {
 	row->key = key;
-	details->kind = name * COMPARED_KINDS + kind;
+	details->scope = make_scope(partner, name * COMPARED_KINDS + kind);
 }
 
 static inline void
-key_movement(DiffRow *row, RowDetails *details, const PartnerWindow *window, const SqlValue *values)
+key_movement(DiffRow *row, RowDetails *details, int partner, const PartnerWindow *window, const SqlValue *values)
 {
 	Span id = span_of_value(values[JOURNAL_ITEM_ID]);
 	Span reference = span_of_value(values[JOURNAL_REFERENCE]);
@@ -98,23 +98,23 @@ key_movement(DiffRow *row, RowDetails *details, const PartnerWindow *window, con
 	else if (unlikely(DatumGetInt16(values[MOVEMENT_ITEMS].value) != 1))
 		row->flags |= ROW_NEVER_AGREES;
 
-	details->aliases[1] = name_hash(details->scope, span_of_value(values[MOVEMENT_REFUND_OF]));
+	details->aliases[1] = name_hash(partner, span_of_value(values[MOVEMENT_REFUND_OF]));
 	if (name == KEY_IS_REFERENCE)
 	{
-		set_key(row, details, reference, name, kind);
-		details->aliases[0] = name_hash(details->scope, id);
+		set_key(row, details, partner, reference, name, kind);
+		details->aliases[0] = name_hash(partner, id);
 		return;
 	}
 
-	details->aliases[0] = name_hash(details->scope, reference);
+	details->aliases[0] = name_hash(partner, reference);
 	if (name == KEY_IS_BATCH && kind == ENTRY_PAYMENT && !values[MOVEMENT_BATCH_ID].isnull)
 	{
-		set_key(row, details, (Span){DatumGetPointer(values[MOVEMENT_BATCH_ID].value), UUID_LEN},
+		set_key(row, details, partner, (Span){DatumGetPointer(values[MOVEMENT_BATCH_ID].value), UUID_LEN},
 				name, kind);
-		details->aliases[1] = name_hash(details->scope, id);
+		details->aliases[1] = name_hash(partner, id);
 	}
 	else
-		set_key(row, details, id, KEY_IS_ID, kind);
+		set_key(row, details, partner, id, KEY_IS_ID, kind);
 }
 
 /* An id of ours decides by itself, so a row that has one cannot go by another name. */
@@ -134,28 +134,28 @@ may_be_our_id(JournalScan *scan, Span id)
 }
 
 static inline void
-key_entry(JournalScan *scan, DiffRow *row, RowDetails *details, const SqlValue *values,
+key_entry(JournalScan *scan, int partner, DiffRow *row, RowDetails *details, const SqlValue *values,
 		  EntryKind kind, pg_uuid_t *batch_id)
 {
 	Span id = span_of_value(values[JOURNAL_ITEM_ID]);
 	Span reference = span_of_value(values[JOURNAL_REFERENCE]);
-	FirstKey name = scan->windows[details->scope].first_key;
+	FirstKey name = scan->windows[partner].first_key;
 
 	if (name == KEY_IS_REFERENCE)
 	{
-		set_key(row, details, may_be_our_id(scan, id) ? (Span){NULL} : reference, name, kind);
-		details->aliases[0] = name_hash(details->scope, id);
+		set_key(row, details, partner, may_be_our_id(scan, id) ? (Span){NULL} : reference, name, kind);
+		details->aliases[0] = name_hash(partner, id);
 	}
 	else if (name == KEY_IS_BATCH && kind == ENTRY_PAYMENT &&
 			 (parse_batch_name(id, batch_id) ||
 			  (parse_batch_name(reference, batch_id) && !may_be_our_id(scan, id))))
 	{
-		set_key(row, details, (Span){(const char *) batch_id, UUID_LEN}, name, kind);
-		details->aliases[0] = name_hash(details->scope, id);
-		details->aliases[1] = name_hash(details->scope, reference);
+		set_key(row, details, partner, (Span){(const char *) batch_id, UUID_LEN}, name, kind);
+		details->aliases[0] = name_hash(partner, id);
+		details->aliases[1] = name_hash(partner, reference);
 	}
 	else
-		set_key(row, details, id, KEY_IS_ID, kind);
+		set_key(row, details, partner, id, KEY_IS_ID, kind);
 }
 
 static inline bool
@@ -169,10 +169,10 @@ is_matched_by_hand(JournalScan *scan, const SqlValue *entry)
 
 /* Returns whether the row goes to the diff.  Those that may be a payout's go without a key. */
 static inline bool
-read_entry(JournalScan *scan, DiffRow *row, RowDetails *details, const SqlValue *values,
+read_entry(JournalScan *scan, int partner, DiffRow *row, RowDetails *details, const SqlValue *values,
 		   pg_uuid_t *batch_id)
 {
-	PartnerWindow *window = &scan->windows[details->scope];
+	PartnerWindow *window = &scan->windows[partner];
 	DateADT day = DatumGetDateADT(values[LEDGER_BOOKED_ON].value);
 	EntryKind kind =
 		short_spans_equal(span_of_value(values[JOURNAL_KIND]), span_of_string("payment"))
@@ -184,13 +184,13 @@ read_entry(JournalScan *scan, DiffRow *row, RowDetails *details, const SqlValue 
 				 (range_has_day(&window->wanted, day) ? MARK_WANTED : 0) |
 				 (range_has_day(&window->closing, day) ? MARK_CLOSING : 0);
 	row->key = (Span){NULL};
-	details->kind = details->aliases[0] = details->aliases[1] = NO_NAME;
+	details->aliases[0] = details->aliases[1] = NO_NAME;
 
 	if (unlikely(!kind_is_movement(kind)))
 		return scan->wants_payouts &&
 			   (kind == ENTRY_PAYOUT || (kind == ENTRY_OTHER && window->is_bank));
 	if (likely(!is_matched_by_hand(scan, values)))
-		key_entry(scan, row, details, values, kind, batch_id);
+		key_entry(scan, partner, row, details, values, kind, batch_id);
 	return true;
 }
 
@@ -213,14 +213,14 @@ read_journal_row(Diff *diff, void *state, const RowAddress *address, const SqlVa
 	}
 
 	/* Field by field, since an initializer would first clear it all, which is slow. */
-	details.scope = partner;
+	details.scope = make_scope(partner, 0);
 	details.address = *address;
 	row.details = &details;
 	row.amount = span_of_value(values[JOURNAL_AMOUNT]);
 	row.currency = span_of_value(values[JOURNAL_CURRENCY]);
 	if (holds_movements(address->table))
-		key_movement(&row, &details, &scan->windows[partner], values);
-	else if (!read_entry(scan, &row, &details, values, &batch_id))
+		key_movement(&row, &details, partner, &scan->windows[partner], values);
+	else if (!read_entry(scan, partner, &row, &details, values, &batch_id))
 		return;
 	diff_add(diff, &row);
 }
