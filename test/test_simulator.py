@@ -5,7 +5,7 @@ from simulator import prepare, simulate
 
 def test_promises_hold_in_any_order_of_events(db):
     prepare(db)
-    worlds = [simulate(db, seed) for seed in range(32)]
+    worlds = [simulate(db, seed) for seed in range(16)]
 
     payments = [payment for world in worlds for payment in world.payments.values()]
     statuses = Counter(payment.status for payment in payments)

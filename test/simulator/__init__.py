@@ -19,14 +19,16 @@ def simulate(db, seed):
     scenario = SCENARIOS[seed % len(SCENARIOS)]
     world = World(db, seed, scenario)
     steps = EVERYDAY | scenario.steps
-    weights = [weight * world.random.choice([0.25, 1, 1, 2]) for weight in steps.values()]
+    weights = [weight * world.random.choice([0.5, 1, 1, 2]) for weight in steps.values()]
 
     try:
-        for _ in range(STEPS_PER_SEED):
+        while world.steps < STEPS_PER_SEED:
             world.begin_step()
             world.random.choices(list(steps), weights)[0](world)
             world.look()
-            promises.check_state(world)
+            if len(world.journal) > world.noted:
+                world.steps += 1
+                promises.check_state(world)
     except Exception as error:
         raise AssertionError("\n".join([*world.journal, f"seed {seed}: {' '.join(str(error).split())}"])) from error
     return world

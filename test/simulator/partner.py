@@ -55,7 +55,7 @@ class Partner:
     def __init__(self, random, window, readiness):
         self.random = random
         self.window = window
-        self.captures_in_parts = random.random() < 0.5
+        self.captures_in_parts = random.random() < 0.6
         self.readiness = readiness
         self.transfers = []
 

@@ -18,7 +18,8 @@ class Inquiry(NamedTuple):
 
 
 def inquire(world):
-    if not (payment := world.some_payment("unknown", "submitted", "contradiction")):
+    likely = ("accepted", "in_flight") if world.chance(0.2) else ("unknown", "submitted", "contradiction")
+    if not (payment := world.some_payment(*likely)):
         return
     # A lease says nothing of a request that was sent before the clock stepped, so people wait for those themselves.
     if any(payment.key in each.amounts and each.sent_at <= world.clock_stepped_at for each in world.requests):

@@ -25,7 +25,7 @@ EVERYDAY = {
     audit.reconcile: 0.7,
 }
 NO_PEOPLE = {people.inquire: 0, people.guess: 0, people.cancel: 0, people.replace: 0, senders.refund: 0}
-RETURNS = {network.capture_more: 1, network.take_back: 4, network.reverse_a_return: 2}
+RETURNS = {network.capture_more: 3, network.take_back: 4, network.reverse_a_return: 2}
 CHANGES_OF_MIND = {network.refuse_after_all: 3, network.pay_after_all: 3}
 WRONG_CLOCKS = {server.step_the_clock: 4}
 RESTORES = {server.back_up: 1.5, server.restore: 0.8, server.recover: 6, server.lose_a_claim: 0.3}
@@ -39,18 +39,18 @@ class Scenario:
     windows: tuple = (None, None, 90, 150, 2000)  # for how long the partner drops repeats
     losses: tuple = (0.05, 0.3, 0.8)  # the share of what the partner says that never arrives
     readiness: tuple = (0, 0, 0.7)  # the share of items that it pays without more ado
-    most_orders: tuple = (2, 4, 20)  # with few, more befalls each
+    most_under_way: tuple = (2, 4, 20)  # with few, more befalls each
 
 
 SCENARIOS = [
     Scenario(),
-    Scenario(NO_PEOPLE, windows=(90, 150, 2000), losses=(0.5, 0.9), most_orders=(20,)),
+    Scenario(NO_PEOPLE, windows=(90, 150, 2000), losses=(0.5, 0.9), most_under_way=(20,)),
     Scenario(
-        RETURNS | {senders.refund: 8, people.replace: 6}, losses=(0.05,), readiness=(0.5, 0.9), most_orders=(2, 4)
+        RETURNS | {senders.refund: 8, people.replace: 6}, losses=(0.05,), readiness=(0.5, 0.9), most_under_way=(2, 4)
     ),
     Scenario(CHANGES_OF_MIND, losses=(0.05, 0.4)),
     Scenario(CHANGES_OF_MIND | {people.inquire: 12, people.sign_off: 4}, windows=(None, 2000), losses=(0.5,)),
-    Scenario(WRONG_CLOCKS, losses=(0.3, 0.9), most_orders=(20,)),
-    Scenario(RESTORES, most_orders=(4, 20)),
+    Scenario(WRONG_CLOCKS, losses=(0.3, 0.9), most_under_way=(20,)),
+    Scenario(RESTORES, most_under_way=(4, 20)),
     Scenario(RETURNS | CHANGES_OF_MIND | WRONG_CLOCKS | RESTORES),
 ]

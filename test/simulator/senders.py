@@ -36,11 +36,11 @@ def request_payment(world, key, order_id, amount, claim):
 
 
 def request(world):
+    if sum(payment.status in promises.ON_ITS_WAY for payment in world.payments.values()) >= world.most_under_way:
+        return
     key, order_id = world.new_key(), f"order-{world.keys_used}"
     if world.one_per_order and world.payments and world.chance(0.5):
         order_id = world.some_payment("returned", "declined").order_id
-    elif len({payment.order_id for payment in world.payments.values()}) >= world.most_orders:
-        return
     request_payment(world, key, order_id, 10, world.chance(0.25))
 
 

@@ -84,13 +84,15 @@ class World:
         self.db = db
         self.random = random.Random(seed)
         self.journal = []
+        self.steps = 0  # not counting those that found nothing to do
+        self.noted = 0  # the journal's length when this step began
         self.partner = Partner(
             self.random, self.random.choice(scenario.windows), self.random.choice(scenario.readiness)
         )
         self.one_per_order = self.chance(0.5)
         self.loss = self.random.choice(scenario.losses)
         self.pace = self.random.choice([0.25, 0.5, 1])
-        self.most_orders = self.random.choice(scenario.most_orders)
+        self.most_under_way = self.random.choice(scenario.most_under_way)
         self.holding_time = self.random.choice([0, 100])
 
         self.now = self.beginning = next(BEGINNINGS)  # the true time
@@ -137,6 +139,7 @@ class World:
 
     def begin_step(self):
         self.now += 1 / 64
+        self.noted = len(self.journal)
         self.before = self.payments
         self.disproved_key = None
 
