@@ -84,6 +84,14 @@ def test_a_row_that_comes_back_has_all_its_columns(ledger):
     assert ledger.rows(columns) == ["a 1 8 EUR po_1 Tea -"]
 
 
+def test_known_rows_of_version_0_1_0_get_an_entry_id_when_they_come_back(ledger):
+    first, *_ = ledger.load(days(1, 2))
+    ledger.load(days(1, 3), overlap="merge")
+    ledger.db.execute("UPDATE batchrecon.ledger_overlaps SET entry_id = NULL WHERE partner = %s", [ledger.partner])
+    assert ledger.void(first) == (2, 2)
+    assert ledger.rows("item_id") == items(1, 3) and len(set(ledger.rows("entry_id"))) == 3
+
+
 def test_a_void_reads_each_later_file_once(new_ledger, database):
     def blocks_to_void_the_first_of(count):
         ledger = new_ledger(database=database)
