@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "discrepancy/record.h"
 #include "errors.h"
 #include "guard/guard.h"
@@ -76,13 +78,14 @@ SQL_FUNCTION(batchrecon_erase_payments)
 	Rows partners;
 	int64 count;
 
+	PreventCommandIfReadOnly("erase_payments()");
 	guard_write();
 	partners = keys_by_partner(keys);
 
-	/* A run changes discrepancies, and a close or a void moves ledger rows.  Payments come last. */
-	lock_out_runs();
+	/* A close or a void moves ledger rows, and a run changes discrepancies.  Payments come last. */
 	for (uint64 i = 0; i < partners.count; i++)
 		lock_partner_ledger(value_string(row_at(partners, i)[0]));
+	lock_out_runs();
 	count = lock_finished_payments(keys);
 
 	for (uint64 i = 0; i < partners.count; i++)

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "discrepancy/record.h"
 #include "errors.h"
 #include "guard/guard.h"
@@ -22,8 +24,9 @@ typedef struct Subject
 } Subject;
 
 static Subject
-subject_arguments(SqlValue partner, SqlValue item_id, SqlValue discrepancy_id)
+subject_arguments(const char *command, SqlValue partner, SqlValue item_id, SqlValue discrepancy_id)
 {
+	PreventCommandIfReadOnly(command);
 	guard_write();
 	if (discrepancy_id.isnull)
 		required(item_id, "without a discrepancy_id, item_id");
@@ -121,7 +124,7 @@ assign(Subject subject, SqlValue owner, SqlValue note, SqlValue due)
 
 SQL_FUNCTION(batchrecon_assign)
 {
-	Subject subject = subject_arguments(ARG(0), ARG(1), ARG(5));
+	Subject subject = subject_arguments("assign()", ARG(0), ARG(1), ARG(5));
 	char *owner = value_string(required(ARG(2), "owner"));
 
 	if (owner[strspn(owner, " \t\r\n")] == '\0')
@@ -168,7 +171,7 @@ sign_off_contradiction(Subject subject)
 	return signed_off;
 }
 
-/* Returns the id of the discrepancy, or NULL if there was only a contradiction. */
+/* Returns the id of the discrepancy.  An item with none has its contradiction signed off: NULL. */
 static SqlValue
 sign_off(Subject subject, const char *note)
 {
@@ -178,12 +181,11 @@ sign_off(Subject subject, const char *note)
 		{INT8OID, TIMESTAMPTZOID, TEXTOID, TEXTOID, TEXTOID},
 		.by_index = true};
 	SqlValue discrepancy_id;
-	bool had_contradiction;
 
 	lock_out_runs();
 	discrepancy_id = only_discrepancy(subject);
-	had_contradiction = subject.discrepancy_id.isnull && sign_off_contradiction(subject);
-	if (discrepancy_id.isnull && !had_contradiction)
+	if (discrepancy_id.isnull &&
+		!(subject.discrepancy_id.isnull && sign_off_contradiction(subject)))
 		ereport(ERROR, errcode(ERRCODE_WRONG_STATE),
 				errmsg("%s of partner %s has nothing to sign off", subject_name(subject),
 					   quoted(value_string(subject.partner))),
@@ -205,7 +207,7 @@ sign_off(Subject subject, const char *note)
 
 SQL_FUNCTION(batchrecon_sign_off)
 {
-	Subject subject = subject_arguments(ARG(0), ARG(1), ARG(3));
+	Subject subject = subject_arguments("sign_off()", ARG(0), ARG(1), ARG(3));
 	SqlValue discrepancy_id = sign_off(subject, note_argument(ARG(2)));
 
 	fcinfo->isnull = discrepancy_id.isnull;
@@ -245,6 +247,7 @@ reopen(SqlValue discrepancy_id, const char *note)
 		.by_index = true};
 	Rows rows;
 
+	PreventCommandIfReadOnly("reopen()");
 	guard_write();
 	lock_out_runs();
 	rows = owner_query(&undo, VALUES(discrepancy_id));

@@ -105,6 +105,29 @@ choose_to_reopen(void *state, RowAddress address, const SqlValue *values, DateAD
 		   span_equal(span_of_value(values[JOURNAL_PARTNER]), reopening->partner);
 }
 
+/*
+ * Waits for the partner's imports, voids and closes.  Rows are then moved as they last committed.
+ * If others have moved some since this transaction's snapshot, it would go on to see those twice.
+ */
+void
+lock_for_moving(SqlValue partner)
+{
+	static const char sql[] =
+		"SELECT coalesce(string_agg(through || ' ' || xmin, ' ' ORDER BY through), '')"
+		" FROM batchrecon.clearings WHERE partner = $1";
+	static OwnerQuery seen = {sql, {TEXTOID}};
+	static OwnerQuery latest = {sql, {TEXTOID}, .latest = true};
+
+	lock_partner_ledger(value_string(partner));
+	if (IsolationUsesXactSnapshot() &&
+		!span_equal(span_of_value(owner_query(&seen, VALUES(partner)).values[0]),
+					span_of_value(owner_query(&latest, VALUES(partner)).values[0])))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not serialize access due to a concurrent close of partner %s",
+					   quoted(value_string(partner))),
+				errhint("Try again, in a new transaction."));
+}
+
 /* Reopens what one of the partner's closes has cleared or, for a NULL, what any has. */
 void
 reopen_rows(SqlValue partner, SqlValue through)
@@ -118,7 +141,7 @@ reopen_rows(SqlValue partner, SqlValue through)
 	Reopening reopening = {span_of_value(partner),
 						   through.isnull ? NO_DAY : DatumGetDateADT(through.value)};
 
-	lock_partner_ledger(value_string(partner));
+	lock_for_moving(partner);
 	if (owner_query(&forget, VALUES(partner, through)).count == 0)
 		return;
 

@@ -16,7 +16,6 @@
 #include "common/table_writer.h"
 #include "errors.h"
 #include "guard/guard.h"
-#include "ledger/import/import.h"
 #include "partner/partner.h"
 #include "reconcile/clearing.h"
 #include "reconcile/owners.h"
@@ -185,7 +184,7 @@ SQL_FUNCTION(batchrecon_close_period)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("through must be a day"));
 
 	/* At any isolation level, it must see what the last holder of the lock did. */
-	lock_partner_ledger(partner_get(value_string(close.partner))->name);
+	lock_for_moving(string_value(partner_get(value_string(close.partner))->name));
 	lock_journals();
 	CommandCounterIncrement();
 	PushActiveSnapshot(GetLatestSnapshot());

@@ -78,7 +78,8 @@ set_key(DiffRow *row, RowDetails *details, int partner, Span key, FirstKey name,
 }
 
 static inline void
-key_movement(DiffRow *row, RowDetails *details, int partner, const PartnerWindow *window, const SqlValue *values)
+key_movement(DiffRow *row, RowDetails *details, int partner, const PartnerWindow *window,
+			 const SqlValue *values)
 {
 	Span id = span_of_value(values[JOURNAL_ITEM_ID]);
 	Span reference = span_of_value(values[JOURNAL_REFERENCE]);
@@ -109,8 +110,8 @@ key_movement(DiffRow *row, RowDetails *details, int partner, const PartnerWindow
 	details->aliases[0] = name_hash(partner, reference);
 	if (name == KEY_IS_BATCH && kind == ENTRY_PAYMENT && !values[MOVEMENT_BATCH_ID].isnull)
 	{
-		set_key(row, details, partner, (Span){DatumGetPointer(values[MOVEMENT_BATCH_ID].value), UUID_LEN},
-				name, kind);
+		set_key(row, details, partner,
+				(Span){DatumGetPointer(values[MOVEMENT_BATCH_ID].value), UUID_LEN}, name, kind);
 		details->aliases[1] = name_hash(partner, id);
 	}
 	else
@@ -143,7 +144,8 @@ key_entry(JournalScan *scan, int partner, DiffRow *row, RowDetails *details, con
 
 	if (name == KEY_IS_REFERENCE)
 	{
-		set_key(row, details, partner, may_be_our_id(scan, id) ? (Span){NULL} : reference, name, kind);
+		set_key(row, details, partner, may_be_our_id(scan, id) ? (Span){NULL} : reference, name,
+				kind);
 		details->aliases[0] = name_hash(partner, id);
 	}
 	else if (name == KEY_IS_BATCH && kind == ENTRY_PAYMENT &&
@@ -169,8 +171,8 @@ is_matched_by_hand(JournalScan *scan, const SqlValue *entry)
 
 /* Returns whether the row goes to the diff.  Those that may be a payout's go without a key. */
 static inline bool
-read_entry(JournalScan *scan, int partner, DiffRow *row, RowDetails *details, const SqlValue *values,
-		   pg_uuid_t *batch_id)
+read_entry(JournalScan *scan, int partner, DiffRow *row, RowDetails *details,
+		   const SqlValue *values, pg_uuid_t *batch_id)
 {
 	PartnerWindow *window = &scan->windows[partner];
 	DateADT day = DatumGetDateADT(values[LEDGER_BOOKED_ON].value);

@@ -150,8 +150,8 @@ search_history(Gathering *gathering, const JournalRow *row)
 {
 	search(gathering, ENTRIES_BY_REFERENCE, row->partner, row->reference);
 
-	/* If no cleared ledger row names a new payment, nothing in history bears on it. */
-	if (is_new_payment(row))
+	/* If no cleared ledger row names a new payment, history can only add to its days. */
+	if (is_new_payment(row) && !gathering->reconciliation->scope.chooses_days)
 	{
 		search(gathering, ENTRIES_BY_ID, row->partner, row->item_id);
 		if (row->has_batch)

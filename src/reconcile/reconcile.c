@@ -46,11 +46,12 @@ return_totals(void *fcinfo, const SqlValue *columns)
 
 SQL_FUNCTION(batchrecon_reconcile_totals)
 {
-	Reconciliation reconciliation = {.scans_history = !PG_ARGISNULL(1) || !PG_ARGISNULL(2)};
+	Reconciliation reconciliation = {0};
 
 	guard_reconciliation();
 	result_begin(fcinfo);
 	reconciliation.scope = scope_create(ARG(0), ARG(1), ARG(2), false);
+	reconciliation.scans_history = reconciliation.scope.chooses_days;
 	reconciliation.totals = totals_create(CurrentMemoryContext);
 	reconcile_journals(&reconciliation);
 	totals_report(reconciliation.totals, &reconciliation.scope, return_totals, fcinfo);

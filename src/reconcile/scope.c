@@ -107,7 +107,7 @@ scope_create(SqlValue partner, SqlValue since, SqlValue until, bool with_its_ban
 	DateADT first = value_day(since, DATEVAL_NOBEGIN);
 	DateADT last = value_day(until, DATEVAL_NOEND);
 	Scope scope = {(int) rows.count, palloc0(sizeof(PartnerWindow) * rows.count),
-				   palloc(sizeof(PartnerTerms) * rows.count)};
+				   palloc(sizeof(PartnerTerms) * rows.count), !since.isnull || !until.isnull};
 
 	if (first > last)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

@@ -52,6 +52,7 @@ typedef struct Scope
 	int count;
 	PartnerWindow *windows;
 	PartnerTerms *terms;
+	bool chooses_days; /* it has a since or an until */
 } Scope;
 
 extern Scope scope_create(SqlValue partner, SqlValue since, SqlValue until, bool with_its_bank);

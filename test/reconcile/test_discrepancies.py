@@ -198,3 +198,25 @@ def test_a_purge_does_not_deadlock_with_sign_offs(cluster, database, books):
             purge = start_until_blocked(pool, books, Books(db), "SELECT payloads FROM purge_history('0')")
             books.rows("SELECT sign_off('acme', 'a', 'fine')")
         assert purge.result() == [(1,)]
+
+
+def test_signing_off_a_cent_leaves_the_payments_contradiction(books):
+    books.rows("SELECT request_payment('a', 'acme', 'a', 10, 'USD')")
+    books.rows("SELECT record_result(batch_id, item_id, 'accepted') FROM claim_batch('acme')")
+    books.rows("SELECT record_webhook('a', 'declined')")
+    books.book("a", "10.01", MONDAY)
+    books.run()
+
+    assert books.value("SELECT sign_off('acme', 'a', 'a cent')") == 1
+    assert books.value("SELECT ok FROM run_reconciliation()") is False
+    assert books.value("SELECT sign_off('acme', 'a', 'the bank says that it was paid')") is None
+    assert books.value("SELECT ok FROM run_reconciliation()") is True
+
+
+@pytest.mark.parametrize(
+    "call", ["sign_off('acme', 'a', 'x')", "assign('acme', 'a', 'x')", "reopen(1, 'x')", "erase_payments('{a}', 'x')"]
+)
+def test_peoples_actions_refuse_a_read_only_transaction(books, call):
+    books.db.execute("SET default_transaction_read_only = on")
+    with pytest.raises(psycopg.errors.ReadOnlySqlTransaction):
+        books.rows(f"SELECT {call}")

@@ -39,3 +39,19 @@ def test_reconcile(cluster, database, db):
         db.execute("TRUNCATE batchrecon.ledger_entries")
         with pytest.raises(psycopg.errors.SerializationFailure):
             early.execute("SELECT * FROM batchrecon.reconcile()")
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["void_import(1)", "set_partner('acme', reconcile_from => '2026-01-02')", "close_period('acme', '2026-02-28')"],
+)
+def test_rows_that_a_close_moved_since_the_snapshot_are_not_moved_again(cluster, database, db, change):
+    db.execute("""
+        SELECT batchrecon.set_partner('acme', owner => 'mina');
+        SELECT batchrecon.adopt_payments('acme', '{a}', '{a}', '{1}', '{USD}', '{2026-01-05}');
+        SELECT batchrecon.import_ledger('acme', E'item_id,amount,currency,booked_on\\na,1,USD,2026-01-05\\n')""")
+    with cluster.connect(database) as early:
+        early.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        db.execute("SELECT batchrecon.close_period('acme', '2026-01-31')")
+        with pytest.raises(psycopg.errors.SerializationFailure):
+            early.execute(f"SELECT batchrecon.{change}")

@@ -77,7 +77,7 @@ match_by_reference(Matching *matching)
 	while (grouping_next(grouping))
 		if (record_list_count(grouping->candidates) > 1)
 			settle_group(grouping);
-		else
+		else if (record_list_count(grouping->candidates) == 1)
 		{
 			mark_rows_sure(grouping);
 			give_all_rows_to(grouping, CHOOSE_ALL);

@@ -60,7 +60,10 @@ grouping_next(Grouping *grouping)
 	MemoryContextSwitchTo(scratch);
 	MemoryContextReset(scratch);
 	while (record_list_next(grouping->rows, &row))
+	{
+		row.is_sure = false;
 		record_list_add(grouping->matching->unplaced, &row);
+	}
 	record_list_clear(grouping->rows);
 	record_list_clear(grouping->candidates);
 
