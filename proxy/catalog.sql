@@ -41,6 +41,8 @@ CREATE TYPE batchrecon_proxy.ledger_imports_row AS (
     import_id bigint, partner text COLLATE "C", name text, through date, voided_at timestamp with time zone, voided_by text, void_note text, imported_at timestamp with time zone, imported_by text, rows_added bigint, rows_known bigint, rows_skipped bigint, first_day date, last_day date, differences text[], format jsonb, sha256 bytea, has_provisional_entries boolean, mismatch_account text COLLATE "C", mismatch_currency text COLLATE "C", mismatch_stated numeric, mismatch_found numeric);
 CREATE TYPE batchrecon_proxy.ledger_presets_row AS (
     name text, format jsonb);
+CREATE TYPE batchrecon_proxy.ledger_statements_row AS (
+    import_id bigint, "position" integer, line integer, partner text COLLATE "C", account text COLLATE "C", currency text COLLATE "C", starts_on date, ends_on date, sequence bigint, opening_balance numeric, closing_balance numeric, previous_closing numeric);
 CREATE TYPE batchrecon_proxy.months_to_close_row AS (
     partner text COLLATE "C", through date);
 CREATE TYPE batchrecon_proxy.movements_row AS (
@@ -260,6 +262,7 @@ CALL generate_view('health');
 CALL generate_view('ledger_entries');
 CALL generate_view('ledger_imports');
 CALL generate_view('ledger_presets');
+CALL generate_view('ledger_statements');
 CALL generate_view('months_to_close');
 CALL generate_view('movements');
 CALL generate_view('outbox');

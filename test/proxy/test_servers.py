@@ -11,6 +11,8 @@ from harness import ROOT, Cluster
 from proxy.load import Load, partner_of
 from proxy.shards import Shards, create_roles, grant_levels, tenant_on
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture
 def servers(plproxy, installation):
