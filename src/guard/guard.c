@@ -2,14 +2,13 @@
  * guard.c
  *	  Refuses what is unsafe after a restore or a failover that may have lost claims.
  *
- * The first write fills two tables.  A dump carries data_version and leaves out
- * servers, so together they tell where the data came from:
+ * The first set_partner() writes one random token into two tables.  A dump
+ * carries data_version and leaves out servers, so they tell where data came from:
  *
- *		data_version	servers		partners
- *		empty			empty		empty		a new database
- *		empty			any			some		a dump of 0.1.0
- *		filled			empty		any			a later dump
- *		filled			filled		any			no dump: server.c compares the servers
+ *		no token, and no partners		a new database
+ *		no token, but partners			a dump of 0.1.0
+ *		a token that servers lacks		a later dump
+ *		every token is in servers		no dump: server.c compares the servers
  *
  * Later writes add a row to servers whenever the server differs from the last
  * one, so that a standby knows what its primary was promising.  Rows are only
@@ -20,6 +19,7 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/namespace.h"
+#include "commands/trigger.h"
 #include "replication/syncrep.h"
 #include "storage/lmgr.h"
 #include "utils/inval.h"
@@ -37,19 +37,22 @@
 /* What the tables and the server say together. */
 typedef struct GuardState
 {
+	bool is_new;
 	bool unconverted;
 	const char *doubt; /* why claims may be lost, or NULL */
-	bool recorded;	   /* the tables already say all of this */
-	bool lasting;	   /* it holds until one of our writes says otherwise */
+	bool recorded;	   /* a write has nothing to add to the tables */
 } GuardState;
 
-/* The session's last state, kept until the table servers is invalidated. */
+/* A row that comes into any of these invalidates the table, by a trigger. */
+static const char *const watched_tables[] = {"servers", "data_version", "partners"};
+
+/* The session's last state, kept until a watched table is invalidated. */
 static struct
 {
 	bool valid;
 	GuardState state;
 	char *standby_names; /* the setting that it was read under */
-	Oid servers;
+	Oid watched[lengthof(watched_tables)];
 	uint64 invalidations;
 	MemoryContext memory;
 } kept;
@@ -57,53 +60,73 @@ static struct
 static void
 forget_state(Datum arg, Oid relid)
 {
-	if (!OidIsValid(relid) || relid == kept.servers)
-	{
-		kept.valid = false;
-		kept.invalidations++;
-	}
+	for (size_t i = 0; i < lengthof(watched_tables); i++)
+		if (!OidIsValid(relid) || relid == kept.watched[i])
+		{
+			kept.valid = false;
+			kept.invalidations++;
+		}
 }
 
 static GuardState
 read_state(void)
 {
+	enum
+	{
+		HAS_TOKEN,
+		HAS_FOREIGN_TOKEN,
+		HAS_PARTNERS,
+		SYSTEM_IDENTIFIER,
+		TIMELINE,
+		STANDBYS,
+		BASE_BACKUP,
+		CONNINFO_HASH,
+		DOUBT
+	};
+
 	/* Of rows that were written at once, the most doubtful counts. */
 	static OwnerQuery read = {
 		"SELECT EXISTS (SELECT FROM batchrecon.data_version),"
+		"       EXISTS (SELECT token FROM batchrecon.data_version"
+		"               EXCEPT SELECT token FROM batchrecon.servers),"
 		"       EXISTS (SELECT FROM batchrecon.partners),"
-		"       s.system_identifier, s.timeline, s.standbys, s.base_backup, s.doubt"
+		"       s.system_identifier, s.timeline, s.standbys, s.base_backup, s.conninfo_hash, s.doubt"
 		"  FROM (SELECT) one"
 		"  LEFT JOIN (SELECT * FROM batchrecon.servers"
 		"              ORDER BY system_identifier = $1 DESC, number DESC, doubt IS NULL,"
 		"                       standbys IS NOT NULL LIMIT 1) s ON true",
 		{INT8OID},
 		.latest = true};
-	SqlValue *row =
-		owner_query(&read, VALUES(value_of(UInt64GetDatum(GetSystemIdentifier())))).values;
-	const char *doubt = value_string(row[6]);
+	SqlValue system = value_of(UInt64GetDatum(GetSystemIdentifier()));
+	SqlValue *row = owner_query(&read, VALUES(system)).values;
+	const char *doubt = value_string(row[DOUBT]);
 	Server before;
 	Server now;
 
-	if (!value_is_true(row[0]))
-		return value_is_true(row[1]) ? (GuardState){.unconverted = true, .doubt = OLD_DUMP}
-									 : (GuardState){0};
-	if (row[2].isnull)
-		return (GuardState){.doubt = DUMP};
+	if (!value_is_true(row[HAS_TOKEN]) && value_is_true(row[HAS_PARTNERS]))
+		return (GuardState){.unconverted = true, .doubt = OLD_DUMP, .recorded = true};
+	if (!value_is_true(row[HAS_TOKEN]))
+		return (GuardState){.is_new = true, .recorded = true};
+	if (value_is_true(row[HAS_FOREIGN_TOKEN]))
+		return (GuardState){.doubt = DUMP, .recorded = true};
 	if (RecoveryInProgress())
 		return (GuardState){.doubt = doubt};
 
-	before = (Server){DatumGetInt64(row[2].value), (TimeLineID) DatumGetInt64(row[3].value),
-					  value_strings(row[4]), value_string(row[5])};
+	before = (Server){.system_identifier = DatumGetInt64(row[SYSTEM_IDENTIFIER].value),
+					  .timeline = (TimeLineID) DatumGetInt64(row[TIMELINE].value),
+					  .standbys = value_strings(row[STANDBYS]),
+					  .base_backup = value_string(row[BASE_BACKUP]),
+					  .conninfo_hash = DatumGetInt32(row[CONNINFO_HASH].value)};
 	now = this_server();
 	return (GuardState){.doubt = doubt ? doubt : why_claims_may_be_lost(&before, &now),
-						.recorded = same_server(&before, &now),
-						.lasting = true};
+						.recorded = same_server(&before, &now)};
 }
 
 static const GuardState *
 current_state(void)
 {
 	uint64 invalidations;
+	bool is_standby;
 	MemoryContext caller;
 
 	if (likely(kept.valid && strcmp(kept.standby_names, SyncRepStandbyNames) == 0))
@@ -116,8 +139,10 @@ current_state(void)
 		CacheRegisterRelcacheCallback(forget_state, (Datum) 0);
 	}
 	kept.valid = false;
-	kept.servers = extension_relid("servers");
+	for (size_t i = 0; i < lengthof(watched_tables); i++)
+		kept.watched[i] = extension_relid(watched_tables[i]);
 	invalidations = kept.invalidations;
+	is_standby = RecoveryInProgress();
 
 	MemoryContextReset(kept.memory);
 	caller = MemoryContextSwitchTo(kept.memory);
@@ -125,28 +150,28 @@ current_state(void)
 	kept.state = read_state();
 	MemoryContextSwitchTo(caller);
 
-	kept.valid = kept.state.lasting && invalidations == kept.invalidations;
+	/* A standby's session outlives its promotion. */
+	kept.valid = !is_standby && invalidations == kept.invalidations;
 	return &kept.state;
 }
 
-/* Every session reads the state again when this transaction ends, whichever way. */
+/* The token is NULL unless one was just written into data_version. */
 static void
-record_this_server(const char *doubt)
+record_this_server(SqlValue token, const char *doubt)
 {
 	static OwnerQuery append = {
-		"WITH marked AS (INSERT INTO batchrecon.data_version"
-		"                SELECT '0.2.0' WHERE NOT EXISTS (SELECT FROM batchrecon.data_version))"
 		"INSERT INTO batchrecon.servers"
-		" SELECT coalesce(max(number), 0) + 1, batchrecon.clock(), $1, $2, $3, $4, $5"
+		" SELECT coalesce(max(number), 0) + 1, batchrecon.clock(), $1, $2, $3, $4, $5, $6, $7"
 		"   FROM batchrecon.servers",
-		{INT8OID, INT8OID, TEXTARRAYOID, TEXTOID, TEXTOID},
+		{INT8OID, INT8OID, TEXTARRAYOID, TEXTOID, INT4OID, UUIDOID, TEXTOID},
 		.latest = true};
 	Server now = this_server();
 
-	owner_query(&append, VALUES(value_of(Int64GetDatum(now.system_identifier)),
-								value_of(Int64GetDatum(now.timeline)), strings_value(now.standbys),
-								string_value(now.base_backup), string_value(doubt)));
-	CacheInvalidateRelcacheByRelid(extension_relid("servers"));
+	owner_query(&append,
+				VALUES(value_of(Int64GetDatum(now.system_identifier)),
+					   value_of(Int64GetDatum(now.timeline)), strings_value(now.standbys),
+					   string_value(now.base_backup), value_of(Int32GetDatum(now.conninfo_hash)),
+					   token, string_value(doubt)));
 	kept.valid = false;
 }
 
@@ -174,10 +199,10 @@ guard_write(void)
 		return;
 
 	/* Waits for a way out that is under way, and then looks again. */
-	LockRelationOid(kept.servers, RowExclusiveLock);
+	LockRelationOid(extension_relid("servers"), RowExclusiveLock);
 	kept.valid = false;
-	if (!current_state()->recorded && !kept.state.unconverted)
-		record_this_server(kept.state.doubt);
+	if (!current_state()->recorded)
+		record_this_server(NULL_VALUE, kept.state.doubt);
 }
 
 void
@@ -212,13 +237,36 @@ data_needs_converting(void)
 void
 trust_this_server(void)
 {
-	record_this_server(NULL);
+	static OwnerQuery new_token = {
+		"WITH replaced AS (DELETE FROM batchrecon.data_version)"
+		"INSERT INTO batchrecon.data_version VALUES ('0.2.0', gen_random_uuid()) RETURNING token",
+		.latest = true};
+
+	record_this_server(owner_query(&new_token, 0, NULL).values[0], NULL);
 }
 
 SQL_FUNCTION(batchrecon_guard_write)
 {
 	guard_write();
 	PG_RETURN_VOID();
+}
+
+/* Only a partner makes the data this database's own: until then, a dump may still be coming. */
+SQL_FUNCTION(batchrecon_guard_set_partner)
+{
+	guard_write();
+	if (current_state()->is_new && !XactReadOnly)
+		trust_this_server();
+	PG_RETURN_VOID();
+}
+
+/* Every session reads the state again when this transaction ends, whichever way. */
+SQL_FUNCTION(batchrecon_alert_guard)
+{
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		elog(ERROR, "alert_guard() was not fired as a trigger");
+	CacheInvalidateRelcache(((TriggerData *) fcinfo->context)->tg_relation);
+	return PointerGetDatum(NULL);
 }
 
 SQL_FUNCTION(batchrecon_recovery_hold)

@@ -9,8 +9,10 @@
 
 #include "access/xlog.h"
 #include "access/xlog_internal.h"
+#include "common/hashfn.h"
 #include "common/string.h"
 #include "replication/syncrep.h"
+#include "replication/walreceiver.h"
 #include "storage/fd.h"
 #include "utils/pg_lsn.h"
 
@@ -83,6 +85,15 @@ synchronous_standbys(void)
 	return names;
 }
 
+/* Cut so short that it tells nothing of a password.  A collision only causes a needless hold. */
+static int32
+conninfo_hash(void)
+{
+	const char *conninfo = GetConfigOption("primary_conninfo", false, false);
+
+	return (int32) (hash_bytes((const unsigned char *) conninfo, (int) strlen(conninfo)) & 0xFFF);
+}
+
 /* Not on a standby, which has no timeline of its own. */
 Server
 this_server(void)
@@ -90,7 +101,7 @@ this_server(void)
 	TimeLineID timeline = current_timeline();
 
 	return (Server){(int64) GetSystemIdentifier(), timeline, synchronous_standbys(),
-					base_backup_on(timeline)};
+					base_backup_on(timeline), conninfo_hash()};
 }
 
 static bool
@@ -103,7 +114,7 @@ bool
 same_server(const Server *a, const Server *b)
 {
 	if (a->system_identifier != b->system_identifier || a->timeline != b->timeline ||
-		!same_string(a->base_backup, b->base_backup) ||
+		a->conninfo_hash != b->conninfo_hash || !same_string(a->base_backup, b->base_backup) ||
 		list_length(a->standbys) != list_length(b->standbys))
 		return false;
 
@@ -152,21 +163,31 @@ standby_name(void)
 	return value_string(owner_query(&named, 0, NULL).values[0]);
 }
 
+/* A backup of a primary that was once a standby comes with a primary_conninfo that nobody used. */
+static bool
+may_have_streamed(const Server *before, const Server *now)
+{
+	return GetWalRcvFlushRecPtr(NULL, NULL) != InvalidXLogRecPtr ||
+		   (is_set("primary_conninfo") && now->conninfo_hash != before->conninfo_hash);
+}
+
 /*
  * Promotion leaves a standby's settings in place, unless a cluster manager
  * clears them.  So they can show that it was not waited for, never that it was.
  */
 static const char *
-why_not_a_synchronous_standby(const List *standbys)
+why_not_a_synchronous_standby(const Server *before, const Server *now)
 {
 	const char *name;
 	ListCell *cell;
 
+	if (is_set("restore_command") && !may_have_streamed(before, now))
+		return "the server was recovered from an archive";
 	if (!is_set("primary_conninfo"))
-		return is_set("restore_command") ? "the server was recovered from an archive" : NULL;
+		return NULL;
 
 	name = standby_name();
-	foreach (cell, standbys)
+	foreach (cell, before->standbys)
 		if (strcmp(lfirst(cell), "*") == 0 || pg_strcasecmp(lfirst(cell), name) == 0)
 			return NULL;
 	return "a standby was promoted that synchronous_standby_names did not name";
@@ -195,5 +216,5 @@ why_claims_may_be_lost(const Server *before, const Server *now)
 		return "the server changed timeline, and nothing shows how claims were replicated";
 	if (before->standbys == NIL)
 		return "the server changed timeline, and claims were not replicated synchronously";
-	return why_not_a_synchronous_standby(before->standbys);
+	return why_not_a_synchronous_standby(before, now);
 }

@@ -16,6 +16,7 @@ typedef struct Server
 	List *standbys;	   /* the names in synchronous_standby_names */
 	char *base_backup; /* where the backup starts that it was started from without recovery, or NULL
 						*/
+	int32 conninfo_hash; /* of primary_conninfo, which a promoted standby keeps */
 } Server;
 
 extern Server this_server(void);

@@ -75,7 +75,7 @@ DECLARE
     after batchrecon.partners;
     rule text;
 BEGIN
-    PERFORM batchrecon.guard_write();
+    PERFORM batchrecon.guard_set_partner();
     IF name IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'name must not be null';
     END IF;

@@ -104,14 +104,15 @@ def test_resume_sending_counts_once_it_commits(cluster, restored):
         ]
 
 
-def test_a_write_beside_a_way_out_does_not_bring_the_hold_back(cluster, restored):
-    with cluster.connect(restored) as db, cluster.connect(restored) as app, ThreadPoolExecutor() as pool:
-        with db.transaction():
+def test_a_write_beside_a_way_out_does_not_bring_the_hold_back(own_cluster):
+    request(own_cluster, "first")
+    with Copy(own_cluster) as backup, backup.connect("shop") as db, backup.connect("shop") as app:
+        with ThreadPoolExecutor() as pool, db.transaction():
             db.execute("SELECT batchrecon.resume_sending('nothing was lost')")
             writing = pool.submit(app.execute, REQUEST, ["new", "new"])
             wait_until(lambda: value(db, "SELECT pg_blocking_pids(%s)", app.info.backend_pid), "the request to wait")
         writing.result()
-    assert send(cluster, restored) == ["new", "sent"]
+        assert send(backup) == ["first", "new"]
 
 
 @pytest.mark.parametrize("dump", [[], ["--schema-only"]])
@@ -123,6 +124,19 @@ def test_a_dump_that_holds_no_work_needs_no_step(cluster, database, tmp_path, du
     psql(cluster, f"{database}_restored", tmp_path / "dump")
     request(cluster, "first", database=f"{database}_restored")
     assert send(cluster, f"{database}_restored") == ["first"]
+
+
+@pytest.mark.parametrize("early", ["run_reconciliation()", "set_partner('other', 'jo')"])
+def test_a_write_before_the_data_is_loaded_hides_no_restore(cluster, database, tmp_path, early):
+    request(cluster, "sent", database=database)
+    run(cluster, database, "pg_dump", "--data-only", "-f", tmp_path / "dump")
+    cluster.create_database(f"{database}_restored")
+    with cluster.connect(f"{database}_restored") as db:
+        for _ in range(2):
+            db.execute(f"SELECT batchrecon.{early}")
+        psql(cluster, f"{database}_restored", tmp_path / "dump")
+        with refused("a dump was restored"):
+            db.execute("SELECT batchrecon.claim_batch('acme')")
 
 
 def test_a_copy_from_a_template_is_held_only_if_the_template_was(cluster, database, restored):
@@ -164,6 +178,8 @@ def test_an_archive_recovery_even_where_claims_were_synchronous(own_cluster, tar
         "recovery_target_name": target,
         "recovery_target_action": "promote",
     }
+    with own_cluster.connect() as db:
+        db.execute(f"ALTER SYSTEM SET primary_conninfo = 'host={own_cluster.folder}/its-former-primary'")
     with Copy(own_cluster, "--write-recovery-conf"):
         replicate_synchronously(own_cluster)
         request(own_cluster, "sent")

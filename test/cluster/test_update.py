@@ -174,6 +174,14 @@ def test_a_restored_dump_is_refused_until_it_is_converted(old, copy):
         assert value(db, "SELECT count(*) FROM batchrecon.movements") == movements > 0
 
 
+def test_a_daily_run_in_the_middle_of_a_restore_does_not_hide_it(old, copy):
+    restore(old, copy, "--section=pre-data")
+    with old.cluster.connect(copy) as db:
+        db.execute("SELECT batchrecon.run_reconciliation()")
+        run(old.cluster, copy, "pg_restore", "--exit-on-error", "--section=data", "-d", copy, old.dump)
+        assert "0.1.0" in value(db, "SELECT batchrecon.recovery_hold()")
+
+
 def test_a_database_that_was_never_used_updates_too(old):
     with old.cluster.connect("unused") as db:
         grant_levels(db)

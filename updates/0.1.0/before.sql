@@ -110,6 +110,19 @@ ALTER TABLE batchrecon.differences
     ADD open_since timestamptz,
     ADD ended_run bigint;
 
+-- PostgreSQL 18 names NOT NULL constraints, and these were copied with the names of a table that is gone.
+DO $$
+DECLARE
+    old name;
+BEGIN
+    FOR old IN SELECT conname FROM pg_constraint
+                WHERE conrelid = 'batchrecon.differences'::regclass AND starts_with(conname, 'last_findings')
+    LOOP
+        EXECUTE format('ALTER TABLE batchrecon.differences RENAME CONSTRAINT %I TO %I',
+                       old, replace(old, 'last_findings', 'differences'));
+    END LOOP;
+END $$;
+
 -- New arguments and result columns.
 --
 -- CREATE OR REPLACE cannot add them, and DROP would lose a function's grants, and fail on a user's
