@@ -22,6 +22,8 @@
 #include "diff/job.h"
 #include "diff/progress.h"
 
+#define MAX_UNPARTITIONED_BYTES (128 * 1024)
+
 /* Goes through the rows of one partition. */
 typedef struct RowCursor
 {
@@ -36,6 +38,7 @@ struct Diff
 	Spool spool;
 	MemoryContext context;
 	Progress progress;
+	int partition_mask; /* all partitions, or only the first for a small diff */
 	RowCursor output;
 	RowCursor messages;
 };
@@ -78,6 +81,7 @@ diff_create(Size block_size)
 	Diff *diff = palloc0(sizeof(Diff));
 
 	diff->context = context;
+	diff->partition_mask = PARTITIONS - 1;
 	spool_init(&diff->spool, block_size);
 	MemoryContextSwitchTo(caller);
 	return diff;
@@ -105,8 +109,12 @@ void
 diff_add(Diff *diff, const DiffRow *row)
 {
 	Size size = packed_size(row);
-	uint32 hash = row->key.data ? name_hash(row->details ? row->details->scope >> SCOPE_KIND_BITS : 0, row->key) : 1;
-	int partition = row->key.data ? (int) (hash >> (32 - PARTITION_BITS)) : OUTPUT;
+	uint32 hash =
+		row->key.data
+			? name_hash(row->details ? row->details->scope >> SCOPE_KIND_BITS : 0, row->key)
+			: 1;
+	int partition =
+		row->key.data ? (int) (hash >> (32 - PARTITION_BITS)) & diff->partition_mask : OUTPUT;
 
 	if (unlikely(size > MAX_ROW_BYTES || row->currency.length > MAX_CURRENCY_BYTES))
 		row_check_size(row);
@@ -161,7 +169,8 @@ go_through_partitions(Diff *diff, Job *job, const char *state)
 		job->kind == JOB_COMPARE ? comparer_create(&diff->spool, job->memory) : NULL;
 	int partition;
 
-	while ((partition = (int) pg_atomic_fetch_add_u32(&job->next_partition, 1)) < PARTITIONS)
+	while ((partition = (int) pg_atomic_fetch_add_u32(&job->next_partition, 1)) <=
+		   diff->partition_mask)
 	{
 		uint64 bytes =
 			comparer ? compare_partition(comparer, partition)
@@ -245,6 +254,7 @@ run_job(Diff *diff, Job *job, int nworkers, const DiffReader *reader, void *stat
 void
 diff_scan(Diff *diff, const List *sources, const DiffReader *reader, void *state, Size state_size)
 {
+	bool is_all = spool_is_empty(&diff->spool);
 	Job *job = job_create(JOB_SCAN, list_length(sources), quarter_of_memory());
 	bool shareable = true;
 	uint64 bytes = 0;
@@ -259,6 +269,10 @@ diff_scan(Diff *diff, const List *sources, const DiffReader *reader, void *state
 		shareable &= !RelationUsesLocalBuffers(relation);
 		table_close(relation, NoLock);
 	}
+
+	/* Nobody has added rows yet, and these few fit the processor's cache as they are. */
+	if (is_all && bytes <= MAX_UNPARTITIONED_BYTES && workers_for(job, bytes) == 0)
+		diff->partition_mask = 0;
 
 	job->state_size = state_size;
 	progress_expect(&diff->progress, bytes);
@@ -277,7 +291,7 @@ run_on_partitions(Diff *diff, JobKind kind, void *state, Size state_size)
 	uint64 rows;
 	uint64 bytes;
 
-	for (int partition = 0; partition < PARTITIONS; partition++)
+	for (int partition = 0; partition <= diff->partition_mask; partition++)
 	{
 		spool_measure(&diff->spool, partition, &rows, &bytes);
 		total += bytes;

@@ -169,6 +169,15 @@ spool_end(Spool *spool)
 		dsm_detach(spool->segment);
 }
 
+bool
+spool_is_empty(const Spool *spool)
+{
+	for (int partition = 0; partition < PARTITIONS; partition++)
+		if (spool->buffers[partition].start)
+			return false;
+	return true;
+}
+
 void
 spool_measure(const Spool *spool, int partition, uint64 *rows, uint64 *bytes)
 {

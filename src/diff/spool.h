@@ -61,6 +61,7 @@ extern void spool_flush(Spool *spool);
 extern void spool_clear(Spool *spool, int partition);
 extern void spool_end(Spool *spool);
 
+extern bool spool_is_empty(const Spool *spool);
 extern void spool_measure(const Spool *spool, int partition, uint64 *rows, uint64 *bytes);
 extern SpoolCursor spool_open(Spool *spool, int partition);
 extern Size spool_next_size(SpoolCursor *cursor);
