@@ -10,14 +10,20 @@
 
 #include "discrepancy/record.h"
 
-/* Runs take turns, and so do those who change what a run keeps.  Nobody else wants this lock. */
+/*
+ * Makes runs take turns, with each other and with whatever else changes discrepancies, such
+ * as a sign-off.  Payments, senders and imports never take this lock.
+ */
 void
 lock_out_runs(void)
 {
 	LockRelationOid(extension_relid("runs"), ShareRowExclusiveLock);
 }
 
-/* One snapshot for many queries, which sees a run made earlier in the same statement.  Pop it. */
+/*
+ * Pushes one snapshot for several queries, which also sees a run made earlier in the same
+ * statement.  The caller must pop it.
+ */
 void
 push_fresh_snapshot(void)
 {

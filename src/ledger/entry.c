@@ -79,7 +79,10 @@ check_partner(FmgrInfo *trigger, const char *name)
 		partner_get(name);
 }
 
-/* Every stored row has an import or line 0, and one that is typed in has neither. */
+/*
+ * A row that was once stored has an import_id, or line 0 if it came from no file.  A row
+ * that a user is inserting has neither.
+ */
 static bool
 was_stored_before(const SqlValue *row)
 {
@@ -88,9 +91,10 @@ was_stored_before(const SqlValue *row)
 }
 
 /*
- * Does a dump, a subscription or a void bring this row?  Both the first and the
- * last turn check_function_bodies off.  A row that this trigger never saw does
- * not look stored, so more of a dump's settings must be there for it.
+ * Is the row being put back by a restore, logical replication or void_import()?  A restore
+ * and a void both turn check_function_bodies off, which is enough for a row that was once
+ * stored.  A row that was loaded without this trigger looks new, so it counts only under
+ * all of a dump's settings.
  */
 static bool
 is_being_restored(bool was_stored)
@@ -221,7 +225,7 @@ stamp_new_row(SqlValue *row, bool is_copy)
 			value_of(Int64GetDatum(nextval_internal(extension_relid("entry_ids"), false)));
 }
 
-/* A row that a dump or a subscription brings stays as it is, and may come before its partner. */
+/* A restored or replicated row stays as it is, and may be loaded before its partner is. */
 SQL_FUNCTION(batchrecon_check_ledger_entry)
 {
 	const Table *table = triggered_table(fcinfo);

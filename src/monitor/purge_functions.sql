@@ -10,10 +10,10 @@ BEGIN
 
     PERFORM batchrecon.guard_write();
 
-    -- Before any payment, as sign_off() takes them.
+    -- Lock out runs before locking any payment, as sign_off() does, so that the two cannot deadlock.
     LOCK batchrecon.runs IN SHARE ROW EXCLUSIVE MODE;
 
-    -- A payment that somebody holds is in use, and is left for the next purge.
+    -- A payment that another transaction has locked is left for the next purge.
     UPDATE batchrecon.payment_requests
        SET payload = NULL, payload_digest = batchrecon.payload_digest(payload)
      WHERE idempotency_key IN (

@@ -82,7 +82,10 @@ SQL_FUNCTION(batchrecon_erase_payments)
 	guard_write();
 	partners = keys_by_partner(keys);
 
-	/* A close or a void moves ledger rows, and a run changes discrepancies.  Payments come last. */
+	/*
+	 * Keep out closes and voids, which move ledger rows, and runs, which change
+	 * discrepancies.  Payments are locked after both.
+	 */
 	for (uint64 i = 0; i < partners.count; i++)
 		lock_partner_ledger(value_string(row_at(partners, i)[0]));
 	lock_out_runs();

@@ -3,7 +3,7 @@ CREATE FUNCTION batchrecon.erase_payments(idempotency_keys text[], note text) RE
 COMMENT ON FUNCTION batchrecon.erase_payments IS
     'Removes the payloads, results, notes, descriptions and raw answers of finished payments. Replays still work.';
 
--- Only a plan that is made for the very array hashes it, where a table has to be scanned.
+-- Custom plans: a scan can hash the array of keys only if the planner has its value.
 CREATE FUNCTION batchrecon.erase_details(of_partner text, keys text[]) RETURNS void LANGUAGE plpgsql VOLATILE
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET jit = off
 AS $$

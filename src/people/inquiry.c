@@ -39,7 +39,7 @@ record_inquiry(FunctionCallInfo fcinfo)
 						.checked_at = checked_at_argument(checked_at), .amount_is_partners = true},
 				"asked by the application");
 
-	/* Otherwise it has moved on since the question was put, and only a success still counts. */
+	/* Otherwise its status has changed since the application asked, and only a success counts. */
 	else if (outcome_is_success(outcome))
 		apply(store, &payment, (Event){EVENT_WEBHOOK, clock_now(), result});
 

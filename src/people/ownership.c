@@ -53,7 +53,7 @@ record_action(const char *name, Subject subject, const char *note)
 	action_record(action);
 }
 
-/* Only an id that is neither a payment's nor a discrepancy's takes this search of the ledger. */
+/* This scans the ledger, so it is tried only for an id that no payment or discrepancy has. */
 static bool
 is_in_ledger(Subject subject)
 {
@@ -171,7 +171,10 @@ sign_off_contradiction(Subject subject)
 	return signed_off;
 }
 
-/* Returns the id of the discrepancy.  An item with none has its contradiction signed off: NULL. */
+/*
+ * Signs off the subject's discrepancy, and returns its id.  If the item has none, signs off
+ * its contradiction, and returns NULL.
+ */
 static SqlValue
 sign_off(Subject subject, const char *note)
 {

@@ -22,7 +22,7 @@
 /* Of a temporary source.  What is appended beyond this goes to a temporary file. */
 #define MAX_BYTES_IN_MEMORY (8 * 1024 * 1024)
 
-struct Spool
+struct TempBytes
 {
 	MemoryContext memory;
 	StringInfoData start;
@@ -57,57 +57,57 @@ source_from_large_object(Oid oid)
 Source
 source_temporary(void)
 {
-	Spool *spool = palloc0(sizeof(Spool));
+	TempBytes *temp = palloc0(sizeof(TempBytes));
 
-	spool->memory = CurrentMemoryContext;
-	initStringInfo(&spool->start);
-	return (Source){.spool = spool};
+	temp->memory = CurrentMemoryContext;
+	initStringInfo(&temp->start);
+	return (Source){.temp = temp};
 }
 
 /* The offset is that in the whole source, and the file is then used for "count" bytes. */
 static void
-seek_spool(Spool *spool, int64 offset, int count)
+seek_temp(TempBytes *temp, int64 offset, int count)
 {
-	int64 position = offset - spool->start.len;
+	int64 position = offset - temp->start.len;
 
-	if (position != spool->rest_position &&
-		BufFileSeek(spool->rest, 0, position - spool->rest_position, SEEK_CUR) != 0)
+	if (position != temp->rest_position &&
+		BufFileSeek(temp->rest, 0, position - temp->rest_position, SEEK_CUR) != 0)
 		elog(ERROR, "could not seek in a temporary file");
-	spool->rest_position = position + count;
+	temp->rest_position = position + count;
 }
 
 void
 source_append(Source *source, const void *bytes, int count)
 {
-	Spool *spool = source->spool;
+	TempBytes *temp = source->temp;
 
-	if (spool->rest == NULL && count < MAX_BYTES_IN_MEMORY - spool->start.len)
-		appendBinaryStringInfo(&spool->start, bytes, count);
+	if (temp->rest == NULL && count < MAX_BYTES_IN_MEMORY - temp->start.len)
+		appendBinaryStringInfo(&temp->start, bytes, count);
 	else
 	{
-		MemoryContext caller = MemoryContextSwitchTo(spool->memory);
+		MemoryContext caller = MemoryContextSwitchTo(temp->memory);
 
-		if (spool->rest == NULL)
-			spool->rest = BufFileCreateTemp(false);
-		seek_spool(spool, source->size, count);
-		BufFileWrite(spool->rest, (void *) bytes, count);
+		if (temp->rest == NULL)
+			temp->rest = BufFileCreateTemp(false);
+		seek_temp(temp, source->size, count);
+		BufFileWrite(temp->rest, (void *) bytes, count);
 		MemoryContextSwitchTo(caller);
 	}
 	source->size += count;
 }
 
 static void
-read_spool(Spool *spool, int64 offset, char *buffer, int count)
+read_temp(TempBytes *temp, int64 offset, char *buffer, int count)
 {
-	int in_memory = offset < spool->start.len ? (int) Min(count, spool->start.len - offset) : 0;
+	int in_memory = offset < temp->start.len ? (int) Min(count, temp->start.len - offset) : 0;
 	int in_file = count - in_memory;
 
 	if (in_memory > 0)
-		memcpy(buffer, spool->start.data + offset, in_memory);
+		memcpy(buffer, temp->start.data + offset, in_memory);
 	if (in_file == 0)
 		return;
-	seek_spool(spool, offset + in_memory, in_file);
-	if (BufFileRead(spool->rest, buffer + in_memory, in_file) != (size_t) in_file)
+	seek_temp(temp, offset + in_memory, in_file);
+	if (BufFileRead(temp->rest, buffer + in_memory, in_file) != (size_t) in_file)
 		elog(ERROR, "could not read from a temporary file");
 }
 
@@ -115,9 +115,9 @@ read_spool(Spool *spool, int64 offset, char *buffer, int count)
 void
 source_close(const Source *source)
 {
-	if (source->spool && source->spool->rest)
-		BufFileClose(source->spool->rest);
-	if (source->spool == NULL && source->bytes == NULL)
+	if (source->temp && source->temp->rest)
+		BufFileClose(source->temp->rest);
+	if (source->temp == NULL && source->bytes == NULL)
 		DirectFunctionCall1(be_lo_close, Int32GetDatum(source->descriptor));
 }
 
@@ -129,9 +129,9 @@ source_read(const Source *source, int64 offset, char *buffer, int size)
 
 	Assert(offset >= 0 && offset <= source->size);
 	CHECK_FOR_INTERRUPTS();
-	if (source->spool)
+	if (source->temp)
 	{
-		read_spool(source->spool, offset, buffer, count);
+		read_temp(source->temp, offset, buffer, count);
 		return count;
 	}
 	pgstat_progress_update_param(PROGRESS_COPY_BYTES_PROCESSED, offset + count);

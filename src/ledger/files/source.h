@@ -5,14 +5,14 @@
 #ifndef BATCHRECON_LEDGER_SOURCE_H
 #define BATCHRECON_LEDGER_SOURCE_H
 
-typedef struct Spool Spool;
+typedef struct TempBytes TempBytes;
 
 /* It can be read more than once, and gives the same bytes each time. */
 typedef struct Source
 {
 	int64 size;
 	const char *bytes; /* of a bytea; else NULL */
-	Spool *spool;	   /* of a temporary source; else NULL */
+	TempBytes *temp;   /* of a temporary source; else NULL */
 	int descriptor;	   /* of a large object */
 } Source;
 

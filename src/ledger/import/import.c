@@ -23,7 +23,7 @@
 #include "ledger/import/statements.h"
 #include "partner/partner.h"
 
-/* SQL's advisory locks have 1 or 2 here, so none of them can be ours. */
+/* Goes in the lock's tag where pg_advisory_lock() puts 1 or 2, so no user's lock collides. */
 #define LEDGER_LOCK_CLASS 0x4C47
 
 typedef struct Import
@@ -54,7 +54,7 @@ count_value(int64 count)
 	return value_of(Int64GetDatum(count));
 }
 
-/* The same bytes again can only move "through" on. */
+/* Importing a file again adds no rows.  It can only make the first import's "through" later. */
 static void
 repeat_import(const Import *import)
 {
@@ -83,8 +83,8 @@ repeat_import(const Import *import)
 }
 
 /*
- * True if these bytes have come before, and then the counts are set.  But every
- * quiet day has the same bytes, so each "through" makes an import of those.
+ * Was this file imported before?  If so, sets the counts.  A file with no rows is the same
+ * on every quiet day, so it is a repeat only with the same "through" and format.
  */
 static bool
 find_earlier_import(Import *import)

@@ -51,7 +51,11 @@ write_row(IntakeState *state, const Entry *entry)
 	}
 	else
 	{
-		/* With no fingerprint, no void brings a row back: its twin goes when it does. */
+		/*
+		 * A row that repeats one of the same archive is kept with no fingerprint, so that
+		 * no void puts it into the ledger.  The row that it repeats can only be voided with
+		 * it.
+		 */
 		rows->last_entry_id = entry_writer_add(state->known_rows, entry, overlap == ROW_IS_KNOWN);
 		rows->some_known = true;
 		intake->counts.known++;
@@ -132,7 +136,7 @@ write_file(IntakeState *state)
 
 	syntax_read(reading);
 
-	/* Writers end in reverse, as the queues of their triggers are nested. */
+	/* Writers end in reverse order, since their queues of AFTER triggers are nested. */
 	if (is_bank)
 	{
 		table_writer_end(state->statements);

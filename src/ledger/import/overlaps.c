@@ -242,7 +242,11 @@ file_of_row(const Overlaps *overlaps, int row)
 	return low;
 }
 
-/* Equal rows come in the order of their files.  Two in one file are two, as ever. */
+/*
+ * Did an earlier file of the same archive have this row?  Equal rows come in the order of
+ * their files.  A file's second copy is a repeat only if one earlier file had two, and so
+ * on.
+ */
 static bool
 is_repeated(const Overlaps *overlaps, const SortedRow *sorted, Copies *copies)
 {
@@ -265,7 +269,9 @@ mark_row(Overlaps *overlaps, const SortedRow *sorted, RowOverlap overlap)
 		overlaps->first_line = sorted->line;
 }
 
-/* Goes from "sorted" to the end of its day, and leaves the next day's first there; false if none.
+/*
+ * Merges one day's rows, starting with "sorted", and leaves the next day's first row there.
+ * Returns false if there is no next day.
  */
 static bool
 merge_day(Overlaps *overlaps, DayMerge *day, SortedRow *sorted)

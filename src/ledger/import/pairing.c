@@ -131,7 +131,11 @@ merge_sets(BankReport **entries, int nentries, BankReport **bookings, int nbooki
 	}
 }
 
-/* Whether two statements overlap is for their fingerprints to say, and they have. */
+/*
+ * Fingerprints have already decided whether two statements overlap.  So a statement's entry
+ * that they found to be known pairs only with a booking that a statement has reported, and
+ * one that they found to be new never does.
+ */
 static bool
 may_pair(int entry_traits, int booking_traits)
 {

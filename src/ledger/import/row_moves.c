@@ -85,8 +85,8 @@ rows_set_aside(SqlValue partner, const RowList *rows, SqlValue counted_import)
 }
 
 /*
- * Puts the rows into the ledger, and returns their number.  A
- * row that still has its fingerprint stays out: an earlier file has its like.
+ * Puts the rows into the ledger, and returns their number.  A row that still has its
+ * fingerprint stays out, since an earlier file has an equal row.
  */
 int64
 rows_put_back(SqlValue partner, const RowList *rows, const RowList *except)

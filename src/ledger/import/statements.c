@@ -94,11 +94,11 @@ static bool
 accounts_for_opening(const StoredStatement *other, const StoredStatement *statement,
 					 DateADT previous_day)
 {
-	/* Of two that start together, the first answers for both. */
+	/* Of two that start together, only the first is checked for a gap. */
 	if (start_together(other, statement))
 		return other < statement;
 
-	/* It starts in the middle of the other, which has no balance for that day. */
+	/* This statement starts inside the other's period, where there is no balance to compare. */
 	if (other->starts_on < statement->starts_on && statement->starts_on < other->ends_on)
 		return true;
 

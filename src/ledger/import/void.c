@@ -60,13 +60,15 @@ remove_rows(SqlValue partner, SqlValue import_id, const SqlValue *days)
 }
 
 /*
- * Lists the known rows of later files that no earlier file has any more, and
- * moves their fingerprints to where those of added rows are.
+ * A later file's row is "known" if it was left out of the ledger because an earlier file
+ * had it.  Lists the known rows that no earlier file has any more, and moves their
+ * fingerprints to ledger_fingerprints, since those rows now count as added.
  *
- * All copies of a row are taken in the order of their files.  A file's n-th known
- * copy lacks a match by n less the added copies before it.  Copies that are freed
- * count as added too, so one is freed if it lacks more than any before it did.
- * That takes one sort, however many files there are.
+ * All copies of a row are taken in the order of their files.  The "lack" of a file's n-th
+ * known copy is n less the added copies before it.  A copy that is freed counts as added
+ * for later files, so one is freed only if its lack is above every earlier one.  Say the
+ * voided file had a row twice, file B has it once and file C twice: B's copy is freed, and
+ * C's second.  That takes one sort, however many files there are.
  */
 static void
 free_known_rows(SqlValue partner, SqlValue import_id, const SqlValue *days, RowList *freed)

@@ -91,7 +91,7 @@ check_id(Cell *cell)
 	cell->text = id;
 }
 
-/* A value that stands in no column is named by its key. */
+/* For error messages, a value that comes from no column is named by its key in the format. */
 static void
 set_unplaced(const Field *field, const FieldInput *input, Span value, Cell *cell)
 {
@@ -139,7 +139,7 @@ concatenated(Span first, Span separator, Span second)
 	return (Span){whole, length};
 }
 
-/* It is said to stand where its first filled part does. */
+/* For error messages, the joined value has the position of its first part that is not empty. */
 static void
 join_parts(const Field *field, const FieldInput *input, Cell *cell)
 {

@@ -66,7 +66,10 @@ setting_or_column(const FormatReader *reader, const char *key)
 	return value ? value : json_string(key);
 }
 
-/* The same for a value that can be done without: by a null, or if no column can have that name. */
+/*
+ * As setting_or_column(), for an optional value.  It is absent if the format sets it to
+ * null, or if the file can have no column of that name.
+ */
 static JsonbValue *
 optional_setting(const FormatReader *reader, const char *key, bool by_own_name)
 {
@@ -297,7 +300,9 @@ read_optional_money(FormatReader *reader, const char *key)
 					  !is_own(reader, key));
 }
 
-/* A preset's value that builds on its amount, currency or rows is void if the user changes those.
+/*
+ * A preset's setting that depends on its amount, currency or rows is ignored if the user's
+ * format changes those.
  */
 static JsonbValue *
 dependent_setting(const FormatReader *reader, const char *key, const char *const *depends_on)
@@ -389,7 +394,10 @@ read_table_values(FormatReader *reader)
 		description_refuse(reader->description, "date_format",
 						   "a pattern such as DD.MM.YYYY, MM/DD/YY or YYYYMMDD, or unix or serial");
 
-	/* Under our own names, having neither id is likely a slip, and "partner" is ours too. */
+	/*
+	 * A file with the built-in column names must have one of the two ids, and may have a
+	 * "partner" column to check.
+	 */
 	if (reader->is_built_in)
 	{
 		format->needs_id_column =
@@ -527,7 +535,7 @@ format_preset_names(void)
 	return names;
 }
 
-/* One that only adjusts, such as {"overlap": "merge"}, goes on top of the partner's own. */
+/* A format that only adjusts, such as {"overlap": "merge"}, goes on top of the partner's own. */
 static Jsonb *
 choose_description(Jsonb *given, Jsonb *partners_own)
 {

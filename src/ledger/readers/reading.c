@@ -9,7 +9,7 @@
 #include "common/currency.h"
 #include "ledger/readers/reading.h"
 
-/* That int64_div_fast_to_numeric() can shift by three places without overflow. */
+/* The most digits that int64_div_fast_to_numeric() can shift by three places without overflow. */
 #define MAX_INT64_DIGITS 15
 
 /* Writes the code in capitals, in at most CURRENCY_SIZE bytes. */
@@ -56,8 +56,8 @@ offset_in_zone(const WrittenDate *date, pg_tz *zone)
 }
 
 /*
- * A moment is booked on the partner's day.  A time is a moment if it has an
- * offset or the zone that it is written in is known; otherwise its day stands.
+ * A time whose zone is known, by its offset or from the format, is booked on the day that
+ * it falls on in the partner's time zone.  Any other keeps the day that is written.
  */
 DateADT
 booking_day(const Reading *reading, const WrittenDate *date, pg_tz *written_in)

@@ -181,7 +181,7 @@ has_amount(const TableLine *row, const Field *field)
 		   amount.unit.length <= 3;
 }
 
-/* A row must not be lost as a title, or as the header. */
+/* Refuses a line that would be skipped as a title or the header, but looks like a ledger row. */
 static void
 check_head_line(const TableLine *row)
 {

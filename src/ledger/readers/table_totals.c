@@ -10,7 +10,7 @@
 #include "ledger/readers/figures.h"
 #include "ledger/readers/table_totals.h"
 
-/* More than there are, so that a list can hold them. */
+/* Limits a section's currencies, so that a plain list can hold their totals. */
 #define MAX_CURRENCIES 1000
 
 /* A section's rows in one currency.  Both sums are positive. */

@@ -28,11 +28,11 @@ static const char *const separators[] = {"-",	   "/",		 ".",	   ",", "\uB144",
 static const char *const day_endings[] = {".", "\uC77C", "\u65E5", NULL};
 
 /* One of a date's three numbers. */
-typedef struct Part
+typedef struct DatePart
 {
 	int value;
 	int ndigits; /* 0 for a month's name */
-} Part;
+} DatePart;
 
 /* Takes one of the names, whole or cut to three letters or more, and gives its number from 1. */
 static int
@@ -50,20 +50,20 @@ take_name(Span *text, const char *const *names, int count)
 	return 0;
 }
 
-static inline Part
+static inline DatePart
 number_part(Span digits)
 {
-	return (Part){digits_value(digits), digits.length};
+	return (DatePart){digits_value(digits), digits.length};
 }
 
 static inline bool
-take_part(Span *text, Part *part)
+take_part(Span *text, DatePart *part)
 {
 	Span digits = take_while(text, is_digit);
 
 	if (digits.length == 0)
 	{
-		*part = (Part){take_name(text, month_names, lengthof(month_names)), 0};
+		*part = (DatePart){take_name(text, month_names, lengthof(month_names)), 0};
 		return part->value > 0;
 	}
 	if (digits.length == 3 || digits.length > 4)
@@ -75,7 +75,7 @@ take_part(Span *text, Part *part)
 }
 
 static bool
-take_separated_parts(Span *text, Part *parts)
+take_separated_parts(Span *text, DatePart *parts)
 {
 	for (int i = 0; i < 3; i++)
 	{
@@ -89,7 +89,7 @@ take_separated_parts(Span *text, Part *parts)
 
 /* Six or eight digits in a row.  No century is also a month, so eight show where the year is. */
 static void
-take_joined_parts(Span *text, int ndigits, Part *parts)
+take_joined_parts(Span *text, int ndigits, DatePart *parts)
 {
 	int year_at = -1;
 
@@ -102,7 +102,7 @@ take_joined_parts(Span *text, int ndigits, Part *parts)
 
 /* The order that the parts themselves show, if they do. */
 static PartOrder
-evident_order(const Part *parts, PartOrder order)
+evident_order(const DatePart *parts, PartOrder order)
 {
 	if (parts[0].ndigits == 4)
 		return ORDER_YMD;
@@ -122,10 +122,10 @@ days_in_month(int year, int month)
 }
 
 static bool
-assign_parts(const Part *parts, PartOrder order, WrittenDate *date)
+assign_parts(const DatePart *parts, PartOrder order, WrittenDate *date)
 {
 	PartOrder evident = evident_order(parts, order);
-	Part year, month, day;
+	DatePart year, month, day;
 
 	date->uses_order = evident == ORDER_UNKNOWN;
 	if (!date->uses_order)
@@ -233,7 +233,7 @@ take_zone(Span *text, WrittenDate *date)
 bool
 parse_date(Span text, PartOrder order, WrittenDate *date)
 {
-	Part parts[3];
+	DatePart parts[3];
 	Span rest;
 	int ndigits;
 
