@@ -5,7 +5,8 @@ COMMENT ON FUNCTION batchrecon.clock IS 'The time by which leases lapse and item
 
 CREATE FUNCTION batchrecon.quoted(text) RETURNS text
     LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'batchrecon_quoted';
-COMMENT ON FUNCTION batchrecon.quoted IS 'Internal: users'' text for a message, cut short and with control characters escaped.';
+COMMENT ON FUNCTION batchrecon.quoted IS
+    'Internal: users'' text for a message, cut short and with control characters escaped.';
 
 CREATE FUNCTION batchrecon.acting_role() RETURNS text
     LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'batchrecon_acting_role';

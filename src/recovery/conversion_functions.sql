@@ -37,7 +37,8 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
                           reconciliation_report, leftovers_csv, clock, paused_until}')
            ) old (level, functions) ON granted.functions @> old.functions;
 $$;
-COMMENT ON FUNCTION batchrecon.convert_grants IS 'Internal: gives each role the new objects of the levels that it had in 0.1.0.';
+COMMENT ON FUNCTION batchrecon.convert_grants IS
+    'Internal: gives each role the new objects of the levels that it had in 0.1.0.';
 
 CREATE FUNCTION batchrecon.redirect_old_grants() RETURNS event_trigger
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_redirect_old_grants';

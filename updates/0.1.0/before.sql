@@ -157,6 +157,7 @@ CALL batchrecon.extend('batchrecon.resolve_payment'::regproc, 'amount numeric = 
 CALL batchrecon.extend('batchrecon.record_webhook'::regproc, 'amount numeric = NULL, partner text = NULL');
 CALL batchrecon.extend('batchrecon.sign_off'::regproc, result => 'bigint');
 CALL batchrecon.extend('batchrecon.reconcile'::regproc,
-                       result => replace(pg_get_function_result('batchrecon.reconcile'::regproc), ')', ', entry_ids bigint[])'));
+                       result => replace(pg_get_function_result('batchrecon.reconcile'::regproc),
+                                         ')', ', entry_ids bigint[])'));
 DROP PROCEDURE batchrecon.extend;
 
