@@ -59,8 +59,9 @@ put_out_keys(Spool *spool, int partition, const NameFilter *wanted, const NameFi
 		for (const PackedRow *row = (PackedRow *) block; (const char *) row < end;
 			 row = packed_next(row))
 		{
-			const uint32 *other_names = packed_details(row)->aliases;
+			const uint32 *other_names = ((const RowDetails *) (row + 1))->aliases;
 
+			Assert(row->flags & ROW_HAS_DETAILS);
 			if (name_filter_has(wanted, row->hash))
 				memcpy(spool_reserve(spool, OUTPUT, row->size, 1), row, row->size);
 			else if (aliases && (name_filter_has(aliases, other_names[0]) ||

@@ -29,7 +29,7 @@ sum_add_small(Sum *sum, Span amount, int sign)
 		weight - digits + 1 < LOWEST_WEIGHT)
 		return false;
 
-	for (int i = 1; i <= digits; i++, weight--)
+	for (int i = 1; i <= digits && weight >= LOWEST_WEIGHT; i++, weight--)
 		if (weight >= 0)
 			whole += amount_word(amount.data, i) * powers[weight];
 		else

@@ -38,6 +38,7 @@ amount_word(const char *amount, int position)
 {
 	uint16 word;
 
+	Assert(amount != NULL);
 	memcpy(&word, amount + position * sizeof(word), sizeof(word));
 	return word;
 }

@@ -12,7 +12,7 @@
 #include "reconcile/batch_name.h"
 #include "reconcile/first_pass.h"
 
-/* With fewer movements than fit these, the rules are done before a sample would be. */
+/* If open_movements has fewer pages, sampling would cost more than it can save. */
 #define MIN_MOVEMENT_PAGES 8
 
 #define SAMPLE_PAGES 32

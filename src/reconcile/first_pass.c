@@ -21,7 +21,10 @@
 #include "reconcile/first_pass.h"
 #include "reconcile/hand_matches.h"
 
-/* Rows agree here only if they are all wanted or all unwanted, and all on one side of a close. */
+/*
+ * Rows agree here only if they have the same marks: whether their day is among those that
+ * the caller asked for, and whether it is in the period that is being closed.
+ */
 #define MARK_WANTED ROW_MARK_1
 #define MARK_CLOSING ROW_MARK_2
 
@@ -90,7 +93,10 @@ key_movement(DiffRow *row, RowDetails *details, int partner, const PartnerWindow
 	row->flags = ROW_ADDS_UP | (range_has_time(&window->wanted, time) ? MARK_WANTED : 0) |
 				 (range_has_time(&window->closing, time) ? MARK_CLOSING : 0);
 
-	/* A failure expects no row.  A correction needs its item's history, which may be cleared. */
+	/*
+	 * A declined or cancelled payment expects no ledger row.  A movement that corrects or
+	 * undoes an earlier one can be judged only with that one, which may be cleared.
+	 */
 	if (unlikely(movement_is_failure(values)))
 	{
 		row->flags |= ROW_PASSIVE;
@@ -118,7 +124,7 @@ key_movement(DiffRow *row, RowDetails *details, int partner, const PartnerWindow
 		set_key(row, details, partner, id, KEY_IS_ID, kind);
 }
 
-/* An id of ours decides by itself, so a row that has one cannot go by another name. */
+/* A ledger row whose item_id is one of our keys is matched by it, never by reference or batch. */
 static bool
 may_be_our_id(JournalScan *scan, Span id)
 {

@@ -20,7 +20,10 @@
 #include "reconcile/history.h"
 #include "reconcile/matching.h"
 
-/* A name that is claimed falsely may recall a whole batch, so a large diff gets roomy filters. */
+/*
+ * A false positive in a Bloom filter may recall a whole batch, so a large diff gets roomy
+ * filters.
+ */
 #define SPARE_NAMES_PER_PAGE 4
 #define MAX_SPARE_NAMES 8192
 
@@ -89,12 +92,12 @@ has_history(const Gathering *gathering, int partner)
 	return reconciliation->scope.terms[partner].has_history && !reconciliation->scans_history;
 }
 
-static void
+static bool
 search(Gathering *gathering, HistoryIndex index, int partner, Span name)
 {
-	if (has_history(gathering, partner))
-		history_search(gathering->history, index,
-					   gathering->reconciliation->scope.windows[partner].name, span_value(name));
+	return has_history(gathering, partner) &&
+		   history_search(gathering->history, index,
+						  gathering->reconciliation->scope.windows[partner].name, span_value(name));
 }
 
 static void
@@ -137,7 +140,10 @@ search_groups_of_item(Gathering *gathering, int partner, Span item_id)
 		search_batch(gathering, partner, ((const Send *) lfirst(cell))->batch_id);
 }
 
-/* Most rows that are left are such, and only in transit. */
+/*
+ * Is it a payment's first movement, and not yet cleared?  Most rows that the first pass
+ * leaves are: payments in transit.
+ */
 static bool
 is_new_payment(const JournalRow *row)
 {
@@ -148,10 +154,13 @@ is_new_payment(const JournalRow *row)
 static void
 search_history(Gathering *gathering, const JournalRow *row)
 {
-	search(gathering, ENTRIES_BY_REFERENCE, row->partner, row->reference);
+	bool is_referred_to = search(gathering, ENTRIES_BY_REFERENCE, row->partner, row->reference);
 
-	/* If no cleared ledger row names a new payment, history can only add to its days. */
-	if (is_new_payment(row) && !gathering->reconciliation->scope.chooses_days)
+	/*
+	 * A new payment's cleared movements matter only if a cleared ledger row names it, or if
+	 * the caller chooses items by day.
+	 */
+	if (is_new_payment(row) && !is_referred_to && !gathering->reconciliation->scope.chooses_days)
 	{
 		search(gathering, ENTRIES_BY_ID, row->partner, row->item_id);
 		if (row->has_batch)
@@ -268,8 +277,9 @@ names_lead_further(const Gathering *gathering, const JournalRow *row)
 }
 
 /*
- * Under a new payment's own key stands all that was set aside of it.  Other payments with its
- * reference, and its refunds, matter only if a ledger row asks for them.
+ * A new payment's set-aside rows are all found under the key that the first pass gave it.
+ * Other payments with its reference, and its refunds, matter only if a ledger row names
+ * them.
  */
 static void
 recall_related_rows(Gathering *gathering, const JournalRow *row)

@@ -61,16 +61,18 @@ open_index(HistorySearch *search, HistoryIndex index)
 /*
  * Adds the partner's rows that have this name, unless it is NULL.  A million rows may all lead
  * to one name, so a search that starts at the same row as an earlier one goes no further.
+ * Returns whether there is any such row.
  */
-void
+bool
 history_search(HistorySearch *search, HistoryIndex index, const char *partner, SqlValue name)
 {
 	Datum partner_name = name.isnull ? 0 : CStringGetTextDatum(partner);
 	MemoryContext caller;
 	IndexScanDesc scan;
+	bool found = false;
 
 	if (name.isnull)
-		return;
+		return false;
 	caller = MemoryContextSwitchTo(search->context);
 	if (search->scans[index] == NULL)
 		open_index(search, index);
@@ -79,17 +81,19 @@ history_search(HistorySearch *search, HistoryIndex index, const char *partner, S
 	search->conditions[index][1].sk_argument = partner_name;
 	index_rescan(scan, search->conditions[index], scan->numberOfKeys, NULL, 0);
 
-	for (bool is_first = true; index_getnext_slot(scan, ForwardScanDirection, search->slots[index]);
-		 is_first = false)
+	while (index_getnext_slot(scan, ForwardScanDirection, search->slots[index]))
 	{
 		ItemPointerData tid = search->slots[index]->tts_tid;
+		bool is_first = !found;
 
 		CHECK_FOR_INTERRUPTS();
+		found = true;
 		if (is_first && !address_set_add(search->first_rows, (RowAddress){tid, index}))
 			break;
 		address_set_add(search->found, (RowAddress){tid, table_of(index)});
 	}
 	MemoryContextSwitchTo(caller);
+	return found;
 }
 
 void

@@ -22,7 +22,7 @@ typedef enum HistoryIndex
 typedef struct HistorySearch HistorySearch;
 
 extern HistorySearch *history_search_begin(Journals *journals, AddressSet *found);
-extern void history_search(HistorySearch *search, HistoryIndex index, const char *partner,
+extern bool history_search(HistorySearch *search, HistoryIndex index, const char *partner,
 						   SqlValue name);
 extern void history_search_end(HistorySearch *search);
 

@@ -75,8 +75,7 @@ ledger_kind(const SqlValue *entry)
 	Span name = span_of_value(entry[JOURNAL_KIND]);
 
 	for (EntryKind kind = 0; kind < STORED_KINDS; kind++)
-		if (strncmp(entry_kind_names[kind], name.data, name.length) == 0 &&
-			entry_kind_names[kind][name.length] == '\0')
+		if (short_spans_equal(name, span_of_string(entry_kind_names[kind])))
 			return kind;
 	return ENTRY_OTHER;
 }

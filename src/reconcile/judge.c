@@ -8,7 +8,10 @@
 
 #include "reconcile/account.h"
 
-/* A part's currencies that count, and their rows once parts have been taken as one. */
+/*
+ * How many of a part's currencies have anything in them, how many differ, and each side's
+ * rows.  Ledger rows that add up to our amount count as one.
+ */
 typedef struct PartSummary
 {
 	int currencies;
@@ -19,7 +22,7 @@ typedef struct PartSummary
 static bool
 balance_agrees(const Balance *balance)
 {
-	/* One row of nothing, for no item of ours, is still a row that nobody has explained. */
+	/* A single ledger row of amount 0, for no item of ours, is still a finding. */
 	if (balance->count[OURS] == 0 && balance_ledger_rows(balance) == 1)
 		return false;
 	return sums_equal(&balance->amount[OURS], &balance->amount[THEIRS]);
@@ -31,7 +34,7 @@ balance_is_empty(const Balance *balance)
 	return balance->count[OURS] == 0 && balance_agrees(balance);
 }
 
-/* Rows that add up to our amount count as we count it. */
+/* Ledger rows that add up to our amount, such as two captures, have our side's count. */
 static int64
 ledger_count(const Balance *balance)
 {
@@ -127,7 +130,10 @@ payment_of(const Matching *matching, const Account *account)
 						  reconciliation->scope.windows[account->partner].name, account->item_id);
 }
 
-/* No row may be from before the payment could have been made, or known when it was ruled unpaid. */
+/*
+ * Ledger rows prove a payment only if none was booked before it could have been sent, and
+ * none existed when a person resolved it as not paid.
+ */
 static bool
 evidence_is_recent(const Evidence *evidence, const Payment *payment, const Calendar *calendar)
 {
@@ -171,7 +177,10 @@ is_proved(const Matching *matching, const Account *account)
 			own_rows_add_up(account, payment));
 }
 
-/* Any of an item's days chooses all of its differences, but for those before reconcile_from. */
+/*
+ * If any of an item's days is between since and until, all of its differences are reported,
+ * except those before reconcile_from.
+ */
 static bool
 is_reported(const Matching *matching, const Account *account, const Part *part)
 {

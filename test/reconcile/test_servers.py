@@ -138,3 +138,24 @@ def test_rows_under_one_key_are_read_back_a_fixed_number_of_times(books):
     before = bytes_read()
     assert books.rows("SELECT ledger_count FROM reconcile_tables('sent', 'booked')") == [(rows,)]
     assert bytes_read() - before < 5 * rows * width
+
+
+@pytest.mark.once
+def test_a_run_stays_within_its_memory_when_nothing_agrees(cluster, database, books):
+    """Half of the payments are in transit, and the others share a reference whose one entry does not add up."""
+    books.db.execute("""
+        SELECT count(*)
+          FROM (SELECT array_agg('pay_' || md5(i::text)) k, array_agg(i::numeric) a, array_agg('USD'::text) c,
+                       array_agg(CASE WHEN i % 2 = 0 THEN 'shared' ELSE md5(i::text) END) r
+                  FROM generate_series(1, 400000) i) columns,
+               adopt_payments('acme', k, k, a, c, NULL, r)""")
+    books.book(None, "0.5", MONDAY.replace(day=1), reference="shared")
+
+    with cluster.connect(database) as db:
+        fresh = Books(db)
+        fresh.at(MONDAY)
+        db.execute("SET batchrecon.diff_memory = '32MB'; SET max_parallel_workers_per_gather = 0")
+        before = peak_private_memory(fresh)
+        assert fresh.rows("SELECT opened FROM run_reconciliation()") == [(1,)]
+        assert SANITIZED or peak_private_memory(fresh) - before < 32 + 8
+    assert books.rows("SELECT kind, outbox_count FROM discrepancies") == [("batch_mismatch", 200_000)]

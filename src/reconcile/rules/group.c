@@ -44,7 +44,10 @@ form_group(Grouping *grouping, int choice)
 		if (!is_chosen(grouping, &row, choice))
 			continue;
 
-		/* A credit joins the group.  If the item has been sent again, it counts with that batch. */
+		/*
+		 * This item was refused, and the bank credited it back: that credit joins the
+		 * group.  The payment itself joins too, unless a later batch has sent it again.
+		 */
 		if (row.standing == STANDING_UNPAID)
 		{
 			move_leg_to_group(matching, row.item, LEG_RETURN, group);

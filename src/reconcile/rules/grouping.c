@@ -206,7 +206,7 @@ pair_off_equal_amounts(Grouping *grouping, Choice choice)
 	merge_by_amount(grouping, choice, true);
 }
 
-/* Gives each row to the likeliest candidate that has its amount, booked or not. */
+/* Gives each row to the candidate with its amount and the best Standing, even if that has a row. */
 void
 book_again_to_equal_amounts(Grouping *grouping)
 {
