@@ -152,6 +152,8 @@ open_by_name(Table *table, LOCKMODE lock)
 
 	watch_table(table);
 	changes_before = catalog_changes;
+	table->valid = false;
+	table->version++;
 	table->relid = RelationGetRelid(relation);
 	for (int i = 0; i < table->ncolumns; i++)
 		table->positions[i] = find_column(table, &table->columns[i]);

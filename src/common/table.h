@@ -41,10 +41,12 @@ typedef struct Table
 
 	/* Looked up, and kept until the catalog changes. */
 	bool valid;
+	uint64 version; /* how often it has been looked up */
 	Oid relid;
 	Oid indexes[MAX_TABLE_INDEXES];
 	int positions[MAX_TABLE_COLUMNS]; /* of each column in a slot */
 	bool has_other_defaults;		  /* some column that it does not name has one */
+	struct TableWriter *idle_writer;  /* kept by table_writer.c for the next call */
 	struct Table *next;
 } Table;
 

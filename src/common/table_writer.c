@@ -6,6 +6,10 @@
  * generated columns, constraints, indexes and row triggers.  Statement triggers
  * do not fire.  Nor do the extension's own triggers, which are there for rows
  * that come by SQL.
+ *
+ * Setting up the executor costs as much as writing a row.  So a writer that runs
+ * none of the users' code is kept for the next call, holding no lock and no pin.
+ * While in use it belongs to the caller's memory, so that an error frees it.
  */
 #include "postgres.h"
 
@@ -13,22 +17,27 @@
 #include "access/sysattr.h"
 #include "access/xact.h"
 #include "catalog/index.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "executor/nodeModifyTable.h"
 #include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "common/table_writer.h"
 
 #define BUFFERED_ROWS 128
+#define MAX_IDLE_BYTES 65536
 
 struct TableWriter
 {
+	Table *original;
 	Table table; /* a copy, which stays good while the table is open */
 	Relation relation;
+	List *index_ids; /* in the executor's order, the key's last */
 	EState *executor;
 	ResultRelInfo *target;
 	TupleTableSlot *row;
@@ -93,40 +102,42 @@ prepare_defaults(TableWriter *writer)
 	}
 }
 
-/* Moves the key's index to the end of the executor's list, and shortens the list. */
+/* Moves the key's index to the end of the executor's list. */
 static void
-set_key_index_aside(TableWriter *writer)
+put_key_index_last(TableWriter *writer)
 {
 	ResultRelInfo *target = writer->target;
 	int last = target->ri_NumIndices - 1;
 	int key = 0;
+	Relation index;
+	IndexInfo *info;
 
 	while (RelationGetRelid(target->ri_IndexRelationDescs[key]) != writer->table.indexes[0])
 		key++;
-	writer->key_index = target->ri_IndexRelationDescs[key];
-	writer->key_info = target->ri_IndexRelationInfo[key];
+	index = target->ri_IndexRelationDescs[key];
+	info = target->ri_IndexRelationInfo[key];
 	target->ri_IndexRelationDescs[key] = target->ri_IndexRelationDescs[last];
 	target->ri_IndexRelationInfo[key] = target->ri_IndexRelationInfo[last];
-	target->ri_IndexRelationDescs[last] = writer->key_index;
-	target->ri_IndexRelationInfo[last] = writer->key_info;
-	target->ri_NumIndices--;
+	target->ri_IndexRelationDescs[last] = index;
+	target->ri_IndexRelationInfo[last] = info;
 }
 
-/* The writer's memory is a child of the current context, and goes with table_writer_end(). */
-TableWriter *
-table_writer_begin(Table *table)
+static TableWriter *
+make_writer(Table *table, Relation relation)
 {
 	EState *executor = CreateExecutorState();
 	MemoryContext caller = MemoryContextSwitchTo(executor->es_query_cxt);
 	TableWriter *writer = palloc0(sizeof(TableWriter));
-	Relation relation = table_open_ours(table, RowExclusiveLock);
 	int every_column = RelationGetNumberOfAttributes(relation);
 
+	writer->original = table;
 	writer->table = *table;
 	writer->relation = relation;
 	writer->executor = executor;
-	writer->indexed_page = InvalidBlockNumber;
-	writer->row = ExecInitExtraTupleSlot(executor, RelationGetDescr(relation), &TTSOpsVirtual);
+
+	/* A slot would pin the relation's own descriptor. */
+	writer->row = ExecInitExtraTupleSlot(
+		executor, CreateTupleDescCopyConstr(RelationGetDescr(relation)), &TTSOpsVirtual);
 
 	/* A trigger on UPDATE OF a column fires on every update, as for a SET that names them all. */
 	init_range_table_for_writing(executor, relation,
@@ -137,7 +148,10 @@ table_writer_begin(Table *table)
 	executor->es_opened_result_relations = list_make1(writer->target);
 	ExecOpenIndices(writer->target, false);
 	if (table->has_key)
-		set_key_index_aside(writer);
+		put_key_index_last(writer);
+	for (int i = 0; i < writer->target->ri_NumIndices; i++)
+		writer->index_ids = lappend_oid(writer->index_ids,
+										RelationGetRelid(writer->target->ri_IndexRelationDescs[i]));
 	if (table->has_other_defaults)
 		prepare_defaults(writer);
 
@@ -149,6 +163,51 @@ table_writer_begin(Table *table)
 			MakeTransitionCaptureState(writer->target->ri_TrigDesc, table->relid, CMD_INSERT);
 	}
 	MemoryContextSwitchTo(caller);
+	return writer;
+}
+
+/* NULL if the table has none, or has changed since it was made. */
+static TableWriter *
+resume_idle_writer(Table *table, Relation relation)
+{
+	TableWriter *writer = table->idle_writer;
+	ListCell *cell;
+
+	if (writer == NULL)
+		return NULL;
+	table->idle_writer = NULL;
+	MemoryContextSetParent(writer->executor->es_query_cxt, CurrentMemoryContext);
+	if (writer->table.version != table->version)
+	{
+		FreeExecutorState(writer->executor);
+		return NULL;
+	}
+
+	writer->relation = relation;
+	writer->target->ri_RelationDesc = relation;
+	foreach (cell, writer->index_ids)
+		writer->target->ri_IndexRelationDescs[foreach_current_index(cell)] =
+			index_open(lfirst_oid(cell), RowExclusiveLock);
+	return writer;
+}
+
+/* The writer's memory is a child of the current context until table_writer_end(). */
+TableWriter *
+table_writer_begin(Table *table)
+{
+	Relation relation = table_open_ours(table, RowExclusiveLock);
+	TableWriter *writer = resume_idle_writer(table, relation);
+
+	if (writer == NULL)
+		writer = make_writer(table, relation);
+	writer->indexed_page = InvalidBlockNumber;
+	if (table->has_key)
+	{
+		int last = --writer->target->ri_NumIndices;
+
+		writer->key_index = writer->target->ri_IndexRelationDescs[last];
+		writer->key_info = writer->target->ri_IndexRelationInfo[last];
+	}
 	return writer;
 }
 
@@ -192,15 +251,19 @@ make_new_row(TableWriter *writer, TupleTableSlot *row, const SqlValue *values)
 	return true;
 }
 
+/*
+ * Every key is passed as "unchanged", which is only a hint.  It makes a full page
+ * drop the entries that updates have left dead, where it would otherwise split.
+ */
 static bool
-add_key(TableWriter *writer, TupleTableSlot *row, IndexUniqueCheck check, bool is_update)
+add_key(TableWriter *writer, TupleTableSlot *row, IndexUniqueCheck check)
 {
 	Datum key[INDEX_MAX_KEYS];
 	bool nulls[INDEX_MAX_KEYS];
 
 	FormIndexDatum(writer->key_info, row, writer->executor, key, nulls);
-	return index_insert(writer->key_index, key, nulls, &row->tts_tid, writer->relation, check,
-						is_update, writer->key_info);
+	return index_insert(writer->key_index, key, nulls, &row->tts_tid, writer->relation, check, true,
+						writer->key_info);
 }
 
 static bool
@@ -246,7 +309,7 @@ table_writer_insert(TableWriter *writer, const SqlValue *values)
 	{
 		simple_table_tuple_insert(writer->relation, writer->row);
 		if (writer->key_index)
-			add_key(writer, writer->row, UNIQUE_CHECK_YES, false);
+			add_key(writer, writer->row, UNIQUE_CHECK_YES);
 		after_insert(writer, writer->row);
 	}
 	MemoryContextSwitchTo(caller);
@@ -271,7 +334,7 @@ table_writer_insert_if_new(TableWriter *writer, const SqlValue *values)
 	token = SpeculativeInsertionLockAcquire(xid);
 	table_tuple_insert_speculative(writer->relation, row, GetCurrentCommandId(true), 0, NULL,
 								   token);
-	is_new = add_key(writer, row, UNIQUE_CHECK_PARTIAL, false);
+	is_new = add_key(writer, row, UNIQUE_CHECK_PARTIAL);
 	table_tuple_complete_speculative(writer->relation, row, token, is_new);
 	SpeculativeInsertionLockRelease(xid);
 
@@ -307,7 +370,7 @@ table_writer_update(TableWriter *writer, HeapTuple old, const SqlValue *values)
 								 &indexes) == TM_Ok;
 
 	if (updated && indexes == TU_All && writer->key_index)
-		add_key(writer, row, UNIQUE_CHECK_NO, true);
+		add_key(writer, row, UNIQUE_CHECK_NO);
 	if (updated && indexes != TU_None)
 		recheck = ExecInsertIndexTuples(writer->target, row, writer->executor, true, false, NULL,
 										NIL, indexes != TU_All);
@@ -337,7 +400,7 @@ table_writer_flush(TableWriter *writer)
 	{
 		ResetPerTupleExprContext(writer->executor);
 		if (writer->key_index)
-			add_key(writer, writer->buffer[i], UNIQUE_CHECK_YES, false);
+			add_key(writer, writer->buffer[i], UNIQUE_CHECK_YES);
 		after_insert(writer, writer->buffer[i]);
 		ExecClearTuple(writer->buffer[i]);
 	}
@@ -371,10 +434,40 @@ table_writer_append(TableWriter *writer, const SqlValue *values)
 
 	row = &writer->buffer[writer->buffered++];
 	if (*row == NULL)
-		*row = table_slot_create(writer->relation, &writer->executor->es_tupleTable);
+		*row = ExecInitExtraTupleSlot(writer->executor, writer->row->tts_tupleDescriptor,
+									  table_slot_callbacks(writer->relation));
 	make_new_row(writer, *row, values);
 	ExecMaterializeSlot(*row);
 	MemoryContextSwitchTo(caller);
+}
+
+/* A B-tree on columns, perhaps only of the rows in which some column is not NULL. */
+static bool
+is_plain_index(const IndexInfo *index)
+{
+	ListCell *cell;
+
+	foreach (cell, index->ii_Predicate)
+		if (!IsA(lfirst(cell), NullTest) || !IsA(lfirst_node(NullTest, cell)->arg, Var))
+			return false;
+	return index->ii_Am == BTREE_AM_OID && index->ii_Expressions == NIL &&
+		   index->ii_ExclusionOps == NULL;
+}
+
+/* What users add may call functions, whose definitions and privileges can change unnoticed. */
+static bool
+can_be_kept(const TableWriter *writer)
+{
+	const TupleConstr *constraints = RelationGetDescr(writer->relation)->constr;
+
+	for (int i = 0; i < writer->target->ri_NumIndices; i++)
+		if (!is_plain_index(writer->target->ri_IndexRelationInfo[i]))
+			return false;
+	return writer->target->ri_TrigDesc == NULL && writer->defaults == NULL &&
+		   (constraints == NULL ||
+			(constraints->num_check == 0 && !constraints->has_generated_stored)) &&
+		   writer->bulk == NULL && writer->original->idle_writer == NULL &&
+		   MemoryContextMemAllocated(writer->executor->es_query_cxt, true) <= MAX_IDLE_BYTES;
 }
 
 /* Fires the AFTER triggers, as the caller.  The table stays locked. */
@@ -395,8 +488,17 @@ table_writer_end(TableWriter *writer)
 	if (writer->has_triggers)
 		AfterTriggerEndQuery(executor);
 
-	ExecResetTupleTable(executor->es_tupleTable, false);
 	ExecCloseResultRelations(executor);
-	FreeExecutorState(executor);
+	if (can_be_kept(writer))
+	{
+		ExecClearTuple(writer->row);
+		MemoryContextSetParent(executor->es_query_cxt, CacheMemoryContext);
+		writer->original->idle_writer = writer;
+	}
+	else
+	{
+		ExecResetTupleTable(executor->es_tupleTable, false);
+		FreeExecutorState(executor);
+	}
 	table_close(relation, NoLock);
 }
