@@ -18,7 +18,7 @@ typedef struct Recording
 	const ResponseFormat *format; /* NULL if the caller has read the answer itself */
 	ResponseNovelty novelty;
 	bool only_listed;
-	Report report;
+	SenderReport report;
 	TimestampTz now;
 } Recording;
 

@@ -133,7 +133,7 @@ apply_or_raise(Store *store, Payment **payment, Event event, const char *action)
 			errhint("%s", hint_for_refusal(refused, verdict)));
 }
 
-/* Writes nothing. */
+/* Brings a payment in memory up to now, as when its lease has lapsed.  Writes nothing. */
 void
 read_as_of_now(Store *store, Payment *payment)
 {

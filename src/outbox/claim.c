@@ -122,7 +122,11 @@ return_item(FunctionCallInfo fcinfo, Store *store, const Batch *batch, const Pay
 					  string_value(original ? original->partner_reference : NULL)));
 }
 
-/* A payment that the claim does not take, such as one whose lease has lapsed, leaves the queue. */
+/*
+ * Claims due payments, oldest first, and returns a row for each.  One that may not be sent,
+ * as when its lease has lapsed with no dedupe window, is stored as it now stands, and is
+ * due no more.
+ */
 static void
 fill_batch(FunctionCallInfo fcinfo, Store *store, Batch *batch, int max_items, Bookmark start)
 {

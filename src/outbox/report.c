@@ -27,7 +27,7 @@ lock_own_batch(SqlValue id, const char *command)
 
 /* Call it for each item, in a memory context that lasts until report_finish(). */
 void
-report_count(Report *report, const ItemResult *result)
+report_count(SenderReport *report, const ItemResult *result)
 {
 	if (result->outcome == OUTCOME_SKIPPED)
 		report->skipped++;
@@ -39,7 +39,7 @@ report_count(Report *report, const ItemResult *result)
 
 /* Notes on the batch what the partner's next claim, and monitoring, must know. */
 void
-report_finish(const Report *report, Batch *batch, const Partner *partner, TimestampTz now)
+report_finish(const SenderReport *report, Batch *batch, const Partner *partner, TimestampTz now)
 {
 	bool was_served = batch->heard && !batch->skipped;
 

@@ -101,6 +101,7 @@ stop_rivals(Store *store, const Payment *paid)
 	ListCell *cell;
 
 	rivals = list_concat(rivals, live_in_order(store, paid));
+	sort_payments_by_key(rivals);
 	stop.result.reason = psprintf("the partner took %s in its place", quoted(paid->key));
 	foreach (cell, rivals)
 		tell_relative(store, ((Payment *) lfirst(cell))->key, stop);

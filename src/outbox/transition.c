@@ -54,7 +54,11 @@ react(Payment *payment, const Event *event, const Partner *partner)
 	pg_unreachable();
 }
 
-/* When claim_batch() should next look at it: NO_TIME once it is settled, or else perhaps never. */
+/*
+ * When claim_batch() should next look at the payment.  DT_NOEND keeps one that no sender
+ * will take in the queue's index, where work_items finds it.  NO_TIME takes a settled one
+ * out.
+ */
 static TimestampTz
 place_in_queue(const Payment *payment, TimestampTz now)
 {
@@ -106,7 +110,11 @@ stores_passing_of_time(const Event *event)
 	return event->kind == EVENT_TIME || event->kind == EVENT_CLAIM || event->kind == EVENT_RESOLVE;
 }
 
-/* Whatever the verdict, the payment is left as it reads at event->now. */
+/*
+ * Applies an event to the payment in memory, and returns whether that must be stored, or
+ * why it is refused.  Whatever the verdict, the payment is brought up to event->now: a
+ * lease may have lapsed.
+ */
 Verdict
 transition(Payment *payment, const Event *event, const Partner *partner)
 {

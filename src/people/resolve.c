@@ -104,7 +104,7 @@ resolve_payment(FunctionCallInfo fcinfo)
 	payment = lock_with_family(store, store_get(store, key));
 	resolve(store, &payment, event, note);
 	store_close(store);
-	return return_payment(fcinfo, &(Reply){payment});
+	return return_payment(fcinfo, &(RequestResult){payment});
 }
 
 static Datum
@@ -121,7 +121,7 @@ cancel_payment(FunctionCallInfo fcinfo)
 	if (changed)
 		action_record((Action){"cancel", payment->partner, payment->key, .note = note});
 	store_close(store);
-	return return_payment(fcinfo, &(Reply){payment, .replayed = !changed});
+	return return_payment(fcinfo, &(RequestResult){payment, .replayed = !changed});
 }
 
 PRIVATE_SQL_FUNCTION(batchrecon_resolve_payment, resolve_payment);

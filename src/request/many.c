@@ -39,13 +39,13 @@ typedef struct Call
 	SqlValue *inputs[INPUTS];
 } Call;
 
-typedef struct Entry
+typedef struct SortedInput
 {
 	char *name; /* what it is sorted by */
 	int index;
-} Entry;
+} SortedInput;
 
-typedef Reply (*Handler)(Call *call, int index);
+typedef RequestResult (*Handler)(Call *call, int index);
 
 static SqlValue
 input(const Call *call, Input which, int index)
@@ -79,17 +79,17 @@ read_inputs(Call *call, FunctionCallInfo fcinfo, const char *const *names)
 static int
 compare_entries(const void *left, const void *right)
 {
-	const Entry *a = left;
-	const Entry *b = right;
+	const SortedInput *a = left;
+	const SortedInput *b = right;
 	int order = strcmp(a->name, b->name);
 
 	return order != 0 ? order : a->index - b->index;
 }
 
-static Entry *
+static SortedInput *
 sorted_keys(const Call *call)
 {
-	Entry *entries = palloc(sizeof(Entry) * call->count);
+	SortedInput *entries = palloc(sizeof(SortedInput) * call->count);
 
 	for (int i = 0; i < call->count; i++)
 	{
@@ -97,19 +97,19 @@ sorted_keys(const Call *call)
 
 		if (key.isnull)
 			required(key, psprintf("idempotency_keys[%d]", i + 1));
-		entries[i] = (Entry){value_string(key), i};
+		entries[i] = (SortedInput){value_string(key), i};
 	}
-	qsort(entries, call->count, sizeof(Entry), compare_entries);
+	qsort(entries, call->count, sizeof(SortedInput), compare_entries);
 	return entries;
 }
 
 /* Holds the new payments, which are the first count entries, to the rules that span payments. */
 static void
-meet_relatives(Call *call, Entry *entries, int count, void (*meet)(Store *, const Payment *))
+meet_relatives(Call *call, SortedInput *entries, int count, void (*meet)(Store *, const Payment *))
 {
 	for (int i = 0; i < count; i++)
 		entries[i].name = value_string(input(call, ORDER_IDS, entries[i].index));
-	qsort(entries, count, sizeof(Entry), compare_entries);
+	qsort(entries, count, sizeof(SortedInput), compare_entries);
 
 	for (int i = 0; i < count; i++)
 	{
@@ -127,7 +127,7 @@ handle_all(FunctionCallInfo fcinfo, const char *command, const char *const *name
 		   void (*meet)(Store *, const Payment *))
 {
 	Call call = {0};
-	Entry *entries;
+	SortedInput *entries;
 	HeapTuple *rows;
 	bool guarded;
 	int related = 0;
@@ -144,7 +144,7 @@ handle_all(FunctionCallInfo fcinfo, const char *command, const char *const *name
 	{
 		MemoryContext caller = store_next_item(call.store);
 		bool repeats = i + 1 < call.count && strcmp(entries[i].name, entries[i + 1].name) == 0;
-		Reply reply;
+		RequestResult reply;
 
 		reply = handle(&call, entries[i].index);
 		rows[entries[i].index] = form_payment(fcinfo, caller, &reply);
@@ -172,13 +172,13 @@ draft_item(const Call *call, int index, SqlValue payload)
 }
 
 /* A call whose first key is new is seldom a repeat, so it looks first only once one has been. */
-static Reply
+static RequestResult
 request_item(Call *call, int index)
 {
 	Payment *draft = draft_item(call, index, input(call, PAYLOADS, index));
-	Reply reply = call->created > 0 && call->replayed == 0
-					  ? request_expecting_new(call->store, draft, call->now, false)
-					  : request_once(call->store, draft, call->now, false);
+	RequestResult reply = call->created > 0 && call->replayed == 0
+							  ? request_expecting_new(call->store, draft, call->now, false)
+							  : request_once(call->store, draft, call->now, false);
 
 	call->created += !reply.replayed;
 	call->replayed += reply.replayed;
@@ -195,7 +195,7 @@ request_payments(FunctionCallInfo fcinfo)
 }
 
 /* A payment that we already hold, perhaps requested again after a recovery, is paid too. */
-static Reply
+static RequestResult
 adopt_item(Call *call, int index)
 {
 	Payment *draft = draft_item(call, index, NULL_VALUE);
@@ -206,7 +206,7 @@ adopt_item(Call *call, int index)
 		{OUTCOME_ACCEPTED, "adopted", reference_argument(input(call, REFERENCES, index))},
 		.accepted_at = accepted_at.isnull ? call->now : value_time(accepted_at)};
 	Payment *stored = store_find(call->store, draft->key);
-	Reply reply;
+	RequestResult reply;
 
 	if (TIMESTAMP_NOT_FINITE(event.accepted_at) || event.accepted_at > call->now + USECS_PER_DAY)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -225,7 +225,7 @@ adopt_item(Call *call, int index)
 	if (stored == NULL)
 	{
 		store_commit_durably();
-		return (Reply){draft};
+		return (RequestResult){draft};
 	}
 
 	reply = replay(call->store, payment_copy(stored), draft);

@@ -64,7 +64,7 @@ refund_payment(FunctionCallInfo fcinfo)
 					 .refund_of = refund_of,
 					 .takes_rest = PG_ARGISNULL(2),
 					 .origin = claim ? ORIGIN_CHECKOUT : ORIGIN_QUEUE};
-	Reply reply;
+	RequestResult reply;
 
 	if (!draft.takes_rest)
 		draft.amount = NumericGetDatum(amount_negated(amount_argument(ARG(2), key)));

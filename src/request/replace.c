@@ -83,7 +83,7 @@ replace_payment(FunctionCallInfo fcinfo)
 	Store *store = store_open("replace_payment()");
 	Payment *old;
 	Payment draft;
-	Reply reply;
+	RequestResult reply;
 
 	guard_unpaid_statuses();
 	old = lock_with_family(store, store_get(store, key));

@@ -95,7 +95,7 @@ differing_field(const Payment *stored, const Payment *draft)
 }
 
 /* Writes nothing. */
-Reply
+RequestResult
 replay(Store *store, Payment *stored, const Payment *draft)
 {
 	const char *field = differing_field(stored, draft);
@@ -104,5 +104,5 @@ replay(Store *store, Payment *stored, const Payment *draft)
 		raise_key_reused(draft->key, field);
 	read_as_of_now(store, stored);
 	log_replay(stored->key, status_name(stored->status));
-	return (Reply){stored, .replayed = true};
+	return (RequestResult){stored, .replayed = true};
 }

@@ -15,7 +15,7 @@
 #define REPLY_COLUMNS 14
 
 static void
-reply_to_values(const Reply *reply, SqlValue *values)
+reply_to_values(const RequestResult *reply, SqlValue *values)
 {
 	const Payment *payment = reply->payment;
 	SqlValue row[REPLY_COLUMNS] = {
@@ -39,7 +39,7 @@ reply_to_values(const Reply *reply, SqlValue *values)
 }
 
 Datum
-return_payment(FunctionCallInfo fcinfo, const Reply *reply)
+return_payment(FunctionCallInfo fcinfo, const RequestResult *reply)
 {
 	SqlValue values[REPLY_COLUMNS];
 
@@ -49,7 +49,7 @@ return_payment(FunctionCallInfo fcinfo, const Reply *reply)
 
 /* For a function that returns a set of them. */
 HeapTuple
-form_payment(FunctionCallInfo fcinfo, MemoryContext context, const Reply *reply)
+form_payment(FunctionCallInfo fcinfo, MemoryContext context, const RequestResult *reply)
 {
 	SqlValue values[REPLY_COLUMNS];
 
@@ -68,11 +68,11 @@ check_key_length(const char *key, const Partner *partner)
 }
 
 /* With "claim", a replay also claims its payment if that is due. */
-static Reply
+static RequestResult
 replay_and_claim(Store *store, Payment *stored, const Payment *draft, bool claim)
 {
 	Payment *as_stored = claim ? payment_copy(stored) : NULL;
-	Reply reply = replay(store, stored, draft);
+	RequestResult reply = replay(store, stored, draft);
 
 	if (claim)
 	{
@@ -87,7 +87,7 @@ replay_and_claim(Store *store, Payment *stored, const Payment *draft, bool claim
  * Stores the draft, or replays the payment that has its key.  Rules that span
  * payments come afterwards, so that only the key's winner meets them.
  */
-Reply
+RequestResult
 request_expecting_new(Store *store, Payment *draft, TimestampTz now, bool claim)
 {
 	const Partner *partner = store_partner(store, draft->partner);
@@ -104,11 +104,11 @@ request_expecting_new(Store *store, Payment *draft, TimestampTz now, bool claim)
 	check_key_length(draft->key, partner);
 	if (batch)
 		batch_insert(batch);
-	return (Reply){draft, .batch = batch};
+	return (RequestResult){draft, .batch = batch};
 }
 
 /* Looking first means that a replay takes no transaction id and writes no WAL. */
-Reply
+RequestResult
 request_once(Store *store, Payment *draft, TimestampTz now, bool claim)
 {
 	Payment *stored = store_find(store, draft->key);
@@ -124,7 +124,7 @@ request_payment(FunctionCallInfo fcinfo)
 								  ARG(4), ARG(5));
 	bool claim = value_is_true(ARG(6));
 	Store *store = store_open("request_payment()");
-	Reply reply;
+	RequestResult reply;
 
 	if (claim)
 		draft.origin = ORIGIN_CHECKOUT;

@@ -9,12 +9,12 @@
 #include "store/batches.h"
 
 /* A row of the type batchrecon.payment. */
-typedef struct Reply
+typedef struct RequestResult
 {
 	Payment *payment;
 	bool replayed;
 	const Batch *batch; /* if this caller may send it now */
-} Reply;
+} RequestResult;
 
 /* arguments.c */
 extern char *key_argument(SqlValue key, const char *name);
@@ -26,16 +26,18 @@ extern Payment draft_payment(char *partner, SqlValue key, SqlValue order_id, Sql
 extern void replay_define_settings(void);
 extern void raise_key_reused(const char *key, const char *field);
 extern void log_replay(const char *key, const char *status);
-extern Reply replay(Store *store, Payment *stored, const Payment *draft);
+extern RequestResult replay(Store *store, Payment *stored, const Payment *draft);
 
 /* digest.c */
 extern bool payload_has_digest(Datum payload, SqlValue digest);
 
 /* request.c */
-extern Reply request_expecting_new(Store *store, Payment *draft, TimestampTz now, bool claim);
-extern Reply request_once(Store *store, Payment *draft, TimestampTz now, bool claim);
-extern Datum return_payment(FunctionCallInfo fcinfo, const Reply *reply);
-extern HeapTuple form_payment(FunctionCallInfo fcinfo, MemoryContext context, const Reply *reply);
+extern RequestResult request_expecting_new(Store *store, Payment *draft, TimestampTz now,
+										   bool claim);
+extern RequestResult request_once(Store *store, Payment *draft, TimestampTz now, bool claim);
+extern Datum return_payment(FunctionCallInfo fcinfo, const RequestResult *reply);
+extern HeapTuple form_payment(FunctionCallInfo fcinfo, MemoryContext context,
+							  const RequestResult *reply);
 
 /* refund.c */
 extern void count_refund(Store *store, const Payment *refund);

@@ -142,6 +142,19 @@ payment_copy(const Payment *payment)
 	return copy;
 }
 
+static int
+compare_keys(const ListCell *a, const ListCell *b)
+{
+	return strcmp(((const Payment *) lfirst(a))->key, ((const Payment *) lfirst(b))->key);
+}
+
+/* Into the order in which an answer locks its items.  Locking in another could deadlock with it. */
+void
+sort_payments_by_key(List *payments)
+{
+	list_sort(payments, compare_keys);
+}
+
 /* The payment's send in that batch, or NULL. */
 Send *
 find_send(const Payment *payment, const pg_uuid_t *batch_id)

@@ -234,6 +234,7 @@ value_count(SqlValue value)
 }
 
 extern Payment *payment_copy(const Payment *payment);
+extern void sort_payments_by_key(List *payments);
 extern Send *find_send(const Payment *payment, const pg_uuid_t *batch_id);
 extern Send *last_send_in_batch(const Payment *payment);
 extern const char *status_name(Status status);

@@ -24,7 +24,9 @@
 #include "store/payment_row.h"
 #include "store/queue.h"
 
-/* A bookmark lasts longer the more it cost, so that starting over takes a small share of the time.
+/*
+ * The more index entries a scan from the head has read, the longer its bookmark lasts, so
+ * that such scans take a small share of the time.  All three are in microseconds.
  */
 #define MIN_BOOKMARK_LIFE USECS_PER_MINUTE
 #define MAX_BOOKMARK_LIFE USECS_PER_HOUR
@@ -228,7 +230,10 @@ queue_next(Queue *queue)
 	return NULL;
 }
 
-/* Takes the state that the last payment was left in, and gives a hint for store_find_at(). */
+/*
+ * Notes in the bookmark what the caller made of the payment from queue_next().  Returns the
+ * row's address, by which store_find_at() can later find it without the index.
+ */
 ItemPointerData
 queue_leave(Queue *queue, const Payment *payment)
 {

@@ -128,7 +128,7 @@ store_latest(Store *store, const char *key)
 	return payment;
 }
 
-/* The original's refunds as last committed, without their earlier sends. */
+/* The original's refunds as last committed, by key, without their earlier sends. */
 List *
 store_refunds(Store *store, const Payment *original)
 {
@@ -143,6 +143,7 @@ store_refunds(Store *store, const Payment *original)
 	PopActiveSnapshot();
 	foreach (cell, refunds)
 		lfirst(cell) = payment_from_row(lfirst(cell), RelationGetDescr(store->heap));
+	sort_payments_by_key(refunds);
 	return refunds;
 }
 

@@ -82,7 +82,7 @@ write_payment(Store *store, const Payment *before, Payment *after)
 	return true;
 }
 
-/* Waits until the key is free, which returns false, or is taken for good. */
+/* Waits for any transaction that is inserting the key.  Returns whether the key is then taken. */
 static bool
 await_key(Store *store, const char *key)
 {
