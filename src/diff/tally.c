@@ -15,7 +15,7 @@ tally_currency(List **tally, Span currency, bool in_order)
 	for (int i = in_order ? Max(list_length(*tally) - 1, 0) : 0; i < list_length(*tally); i++)
 	{
 		sums = list_nth(*tally, i);
-		if (span_equal(sums->currency, currency))
+		if (short_spans_equal(sums->currency, currency))
 			return sums;
 	}
 

@@ -64,7 +64,7 @@ take_runs(Diff *diff, Sorter *sorter, bool sort_all, bool keys_are_text, TallyRe
 		do
 			tally_add(tally_currency(&run, row.currency, false), row_side(&row), row.amount, 1);
 		while ((key_rows = diff_next(diff, &row)) > 0 && --room > 0 && row.key.data &&
-			   span_equal(row.key, key) && list_length(run) < MAX_RUN_CURRENCIES);
+			   short_spans_equal(row.key, key) && list_length(run) < MAX_RUN_CURRENCIES);
 
 		if (is_whole && !sort_all)
 			receive(state, key, run);

@@ -66,9 +66,9 @@ def half_and_half(db, rows):
 
 
 def by_batch(db):
-    """One entry for each batch and currency. One in a hundred is a cent too high."""
+    """One entry for each batch and currency. One batch in 1,000 is a cent too high."""
     entries = """SELECT batch_id::text AS item_id, currency,
-                        sum(amount) + (hashtext(batch_id::text) % 100 = 0)::int * 0.01 AS amount
+                        sum(amount) + (hashtext(batch_id::text) % 1000 = 0)::int * 0.01 AS amount
                    FROM batchrecon.open_movements GROUP BY batch_id, currency"""
     peer = """SELECT item_id
                 FROM (SELECT item_id, currency, sum(amount) AS amount FROM {sent} GROUP BY 1, 2) o
