@@ -57,7 +57,18 @@ def test_a_dispute_that_is_won_under_a_shared_reference_is_no_finding(books, clo
         books.book(key, 10, MONDAY)
     books.book(None, -10, MONDAY, kind="return", reference="shared")
     go_to_april(books, closed)
-    assert books.findings() == [(None, "missing_in_outbox")]
+    assert books.findings() == [("a", "status_mismatch")]
 
     books.book(None, 10, APRIL, kind="return", reference="shared")
     assert books.findings() == []
+
+
+@pytest.mark.parametrize("as_reference", [False, True], ids=["as id", "as reference"])
+def test_an_entry_that_is_not_the_whole_batch_proves_nothing(books, closed, as_reference):
+    books.rows("SELECT FROM request_payment('large', 'acme', 1, 20, 'USD')")
+    batch = send(books, a="unknown", b="unknown")
+    books.rows("SELECT FROM record_result(%s, 'large', 'unknown')", batch)
+    books.book(None if as_reference else batch, 20, MONDAY, reference=batch if as_reference else None)
+    go_to_april(books, closed)
+    books.run()
+    assert books.rows("SELECT DISTINCT status FROM outbox") == [("unknown",)]
