@@ -1,7 +1,7 @@
 """A seeded business that does everything that can be done to the books.
 
 Its partners mostly book what happened, so that closes have much to clear. Its references and amounts are so few that
-they collide, with each other and with what was cleared.
+they collide, with each other and with what was cleared. It avoids what docs/matching.md lists under "After a close".
 """
 
 import datetime as dt
@@ -227,7 +227,9 @@ class Business:
             kind = self.pick(refund_return=4, **{"return": 1}) if is_return else "refund"
             if kind != "return" and self.chance(50):
                 [original] = self.query("SELECT * FROM outbox WHERE idempotency_key = %s", item.refund_of)
-                by_original = [(item.refund_of, None), (item.refund_of, reference), (None, original.partner_reference)]
+                by_original = [(item.refund_of, None), (item.refund_of, reference)]
+                if "shared" not in (original.partner_reference or ""):
+                    by_original.append((None, original.partner_reference))
                 item_id, reference = self.dice.choice(by_original)
         return Row(item_id, reference, kind, amount, item.currency, self.day())
 
@@ -256,7 +258,7 @@ class Business:
         members = "SELECT o.* FROM attempts a JOIN outbox o USING (idempotency_key) WHERE a.batch_id = %s ORDER BY 1"
         name = self.dice.choice([str(batch), batch.hex, batch.hex.upper()])
         names = (None, shared_reference) if shared_reference else self.dice.choice([(name, None), (None, name)])
-        total, rows, credits_back = 0, [], self.chance(30)
+        total, rows, credits_back = 0, [], self.chance(40) and not shared_reference
         for item in self.query(members, batch):
             if credits_back and item.status in ("needs_fix", "declined", "pending") and item.amount > 0:
                 total += item.amount

@@ -1,5 +1,5 @@
 -- The rules of docs/matching.md once more, as slowly and plainly as they can be written. It reads all of history from
--- outbox, attempts and ledger_entries, and knows nothing of movements, closes or the diff engine.
+-- outbox, attempts and ledger_entries, and knows nothing of closes, the journals' tables or the diff engine.
 -- CALL oracle.compute() fills oracle.findings, oracle.payouts and oracle.proofs.
 CREATE SCHEMA oracle;
 SET search_path = oracle, batchrecon;
@@ -78,7 +78,9 @@ BEGIN
     DELETE FROM proofs;
 
     INSERT INTO holdings
-    SELECT row_number() OVER (ORDER BY (accepted_at AT TIME ZONE timezone)::date, idempotency_key COLLATE "C", is_return),
+    SELECT row_number() OVER (ORDER BY CASE WHEN is_return THEN returned_on
+                                            ELSE (accepted_at AT TIME ZONE timezone)::date END,
+                                       idempotency_key COLLATE "C", is_return),
            partner, idempotency_key,
            CASE WHEN refund_of IS NULL THEN CASE WHEN is_return THEN 'return' ELSE 'payment' END
                 ELSE CASE WHEN is_return THEN 'refund_return' ELSE 'refund' END END,
@@ -87,7 +89,9 @@ BEGIN
            held, NOT is_return AND status IN ('in_flight', 'submitted', 'unknown'),
            (accepted_at AT TIME ZONE timezone)::date, status,
            idempotency_key IN (TABLE proved), partner_reference, refund_of
-      FROM outbox JOIN partners ON name = partner,
+      FROM outbox JOIN partners ON name = partner
+      LEFT JOIN (SELECT item_id, min(day) FROM movements WHERE kind IN ('return', 'refund_return') GROUP BY 1
+                ) only_to_break_ties (item_id, returned_on) ON item_id = idempotency_key,
            (VALUES (false), (true)) both_kinds (is_return),
            LATERAL (SELECT status IN ('accepted', 'returned') AND (NOT is_return OR coalesce(returned_amount, 0) <> 0),
                            abs(CASE WHEN status IN ('accepted', 'returned') THEN paid_amount ELSE amount END)
@@ -146,7 +150,7 @@ BEGIN
         SELECT h.item_id INTO equal FROM holdings h, entries e
          WHERE entry_id = row_id AND fits(h, e.kind) AND (h.amount, h.currency) = (e.amount, e.currency)
            AND id = ANY (members) AND (surplus OR (held OR in_doubt) AND NOT has_row AND h.hand_match IS NULL)
-         ORDER BY NOT held, id LIMIT 1;
+         ORDER BY NOT held, NOT in_doubt, id LIMIT 1;
         IF FOUND THEN
             CALL give(ARRAY[row_id], equal, rule);
         END IF;
@@ -167,7 +171,7 @@ CREATE FUNCTION credited_back(refused bigint[]) RETURNS bigint[] LANGUAGE plpgsq
 BEGIN
     RETURN ARRAY(SELECT unnest(array_agg(entry_id))
                    FROM holdings h JOIN entries e ON e.partner = h.partner AND coalesce(e.item, e.item_id) = h.item_id
-                  WHERE id = ANY (refused) AND h.hand_match IS NULL AND NOT has_row
+                  WHERE id = ANY (refused) AND h.hand_match IS NULL AND (held OR NOT has_row)
                     AND e.pool IS NULL AND e.hand_match IS NULL AND e.kind <> h.kind
                   GROUP BY id HAVING sum(e.amount) = -h.amount AND every(e.currency = h.currency));
 END $$;
@@ -214,10 +218,10 @@ BEGIN
     remaining := open_ones(members, true);
     IF row_ids = '{}' THEN
         RETURN;
+    ELSIF settle_if_whole(name, row_ids, members, refused) THEN
+        RETURN;
     ELSIF cardinality(remaining) > 1 THEN
-        IF NOT settle_if_whole(name, row_ids, members, refused) THEN
-            CALL compare_as_a_whole(name, row_ids, open_ones(members));
-        END IF;
+        CALL compare_as_a_whole(name, row_ids, open_ones(members));
     ELSE
         CALL pair_off(row_ids, members, 'group', surplus => true);
         SELECT item_id INTO last_one FROM holdings WHERE id = ANY (remaining);
@@ -504,10 +508,11 @@ BEGIN
     HAVING add_up(array_agg(entry_id), ARRAY[id]) AND every(taken_by IN ('id', 'reference'));
 
     DELETE FROM proofs p USING holdings h JOIN partners ON name = partner
-     WHERE h.item_id = p.item_id
+     WHERE h.item_id = p.item_id AND NOT is_return
        AND (status = 'in_flight'
             OR EXISTS (SELECT FROM disproved d WHERE d.item_id = p.item_id AND through_entry >= ANY (p.entry_ids))
-            OR EXISTS (SELECT FROM entries WHERE item = p.item_id AND kind IN ('return', 'refund_return'))
+            OR EXISTS (SELECT FROM entries e WHERE (e.partner, coalesce(item, e.item_id)) = (h.partner, p.item_id)
+                                               AND e.kind <> h.kind AND e.pool IS NULL)
             OR (SELECT min(day) FROM entries WHERE entry_id = ANY (p.entry_ids)) + 1
                < (SELECT min(claimed_at AT TIME ZONE timezone)::date FROM sends s WHERE s.item_id = p.item_id));
 END $$;
