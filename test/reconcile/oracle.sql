@@ -330,7 +330,7 @@ SELECT batch_id, row_ids, members, refused, claimed_at
                          WHERE s.partner = e.partner AND batch_id IN (as_batch_id(e.item_id), as_batch_id(reference))
                          ORDER BY batch_id IS DISTINCT FROM as_batch_id(e.item_id) LIMIT 1) named
          WHERE taken_by IS NULL GROUP BY 1) rows_by_batch (batch_id, row_ids, has_returns),
-       LATERAL (SELECT array_agg(id) FILTER (WHERE (is_last OR NOT refused) AND (has_returns OR NOT is_return)),
+       LATERAL (SELECT array_agg(id) FILTER (WHERE (is_last OR NOT refused) AND (has_returns AND held OR NOT is_return)),
                        array_agg(id) FILTER (WHERE NOT is_return AND (refused AND NOT is_last OR NOT (held OR in_doubt))),
                        min(claimed_at)
                   FROM sends s JOIN holdings USING (item_id) WHERE s.batch_id = rows_by_batch.batch_id

@@ -72,3 +72,14 @@ def test_an_entry_that_is_not_the_whole_batch_proves_nothing(books, closed, as_r
     go_to_april(books, closed)
     books.run()
     assert books.rows("SELECT DISTINCT status FROM outbox") == [("unknown",)]
+
+
+def test_a_refund_that_was_found_through_an_open_original_stays_matched(books, closed):
+    books.pay("a", 20, reference="r")
+    books.refund("x", "a", 3)
+    books.pay("c", 20)
+    books.book(None, 20, MONDAY, reference="r")
+    books.book(None, -3, MONDAY, reference="r")
+    books.rows("SELECT match_entries('acme', '{c}', ARRAY(SELECT entry_id FROM ledger_entries WHERE amount = 20), 'c')")
+    go_to_april(books, closed)
+    assert books.findings() == [("a", "missing_in_ledger")]

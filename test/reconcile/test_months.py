@@ -83,6 +83,7 @@ NAMES = {
 }
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("seed", SEEDS[:1] if "SEEDS" not in os.environ else SEEDS)
 @pytest.mark.parametrize("naming", NAMES)
 def test_a_large_ledger_that_is_keyed_in_one_way(db, session, naming, seed):
