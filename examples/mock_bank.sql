@@ -38,7 +38,8 @@ $$;
 -- A pain.002 report, which lists only the transfers that were refused.
 CREATE FUNCTION mock_bank.status_report(message text, group_status text) RETURNS bytea LANGUAGE sql AS $$
     SELECT mock_bank.document('pain.002.001.03', xmlelement(name "CstmrPmtStsRpt",
-        xmlelement(name "GrpHdr", xmlforest(group_status || left(message, 8) AS "MsgId", batchrecon.clock() AS "CreDtTm")),
+        xmlelement(name "GrpHdr",
+            xmlforest(group_status || left(message, 8) AS "MsgId", batchrecon.clock() AS "CreDtTm")),
         xmlelement(name "OrgnlGrpInfAndSts",
             xmlforest(message AS "OrgnlMsgId", 'pain.001.001.03' AS "OrgnlMsgNmId", group_status AS "GrpSts")),
         xmlelement(name "OrgnlPmtInfAndSts", xmlforest(min(payment_id) AS "OrgnlPmtInfId"),

@@ -113,7 +113,8 @@ DECLARE
 BEGIN
     INSERT INTO mock_gateway.balance_transactions (category, gross, fee) VALUES ('fee', -10.00, 0.00);
     SELECT sum(gross - fee) INTO balance FROM mock_gateway.balance_transactions;
-    INSERT INTO mock_gateway.balance_transactions (category, source_id, gross, fee) VALUES ('payout', id, -balance, 0.00);
+    INSERT INTO mock_gateway.balance_transactions (category, source_id, gross, fee)
+    VALUES ('payout', id, -balance, 0.00);
     UPDATE mock_gateway.balance_transactions SET payout_id = id WHERE payout_id IS NULL;
     CALL mock_bank.receive(balance, 'EUR', 'GATEWAY PAYOUT ' || id);
 END $$;

@@ -57,7 +57,11 @@ class Oracle:
     def no_difference(self, what, first, second):
         if first != second:
             extra, lacking = list(first - second)[:20], list(second - first)[:20]
-            names = set(re.findall(r"[\w-]+", " ".join(cell for row in extra + lacking for cell in row if isinstance(cell, str))))
+            names = set(
+                re.findall(
+                    r"[\w-]+", " ".join(cell for row in extra + lacking for cell in row if isinstance(cell, str))
+                )
+            )
             raise AssertionError(f"{what}\n{lines(extra)}  against\n{lines(lacking)}{self.surroundings(names)}")
 
     def surroundings(self, names):
@@ -116,7 +120,8 @@ class Oracle:
                 f"{COMPARED_FINDINGS} reconcile({arguments}) WHERE {SINGLE_ITEM}",
                 f"""{COMPARED_FINDINGS} oracle.findings f WHERE {SINGLE_ITEM} AND partner = 'cards' AND EXISTS (
                         SELECT FROM days_of_items d WHERE (d.partner, d.item_id) = (f.partner, f.item_id)
-                           AND day BETWEEN '{since}' AND '{last_day}' AND (NOT {same_kind} OR d.kind = f.entry_kind))""",
+                           AND day BETWEEN '{since}' AND '{last_day}'
+                           AND (NOT {same_kind} OR d.kind = f.entry_kind))""",
             )
             books.check_rows_add_up(arguments)
 

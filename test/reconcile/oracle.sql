@@ -78,8 +78,8 @@ BEGIN
     DELETE FROM proofs;
 
     INSERT INTO holdings
-    SELECT row_number() OVER (ORDER BY CASE WHEN is_return THEN returned_on
-                                            ELSE (accepted_at AT TIME ZONE timezone)::date END,
+    SELECT row_number() OVER (ORDER BY coalesce(CASE WHEN is_return THEN returned_on END,
+                                                (accepted_at AT TIME ZONE timezone)::date),
                                        idempotency_key COLLATE "C", is_return),
            partner, idempotency_key,
            CASE WHEN refund_of IS NULL THEN CASE WHEN is_return THEN 'return' ELSE 'payment' END
@@ -90,7 +90,7 @@ BEGIN
            (accepted_at AT TIME ZONE timezone)::date, status,
            idempotency_key IN (TABLE proved), partner_reference, refund_of
       FROM outbox JOIN partners ON name = partner
-      LEFT JOIN (SELECT item_id, min(day) FROM movements WHERE kind IN ('return', 'refund_return') GROUP BY 1
+      LEFT JOIN (SELECT item_id, max(day) FROM movements WHERE kind IN ('return', 'refund_return') GROUP BY 1
                 ) only_to_break_ties (item_id, returned_on) ON item_id = idempotency_key,
            (VALUES (false), (true)) both_kinds (is_return),
            LATERAL (SELECT status IN ('accepted', 'returned') AND (NOT is_return OR coalesce(returned_amount, 0) <> 0),
@@ -122,7 +122,8 @@ END $$;
 CREATE FUNCTION free(row_ids bigint[])
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN ARRAY(SELECT entry_id FROM entries WHERE entry_id = ANY (row_ids) AND taken_by IS NULL ORDER BY day, entry_id);
+    RETURN ARRAY(SELECT entry_id FROM entries WHERE entry_id = ANY (row_ids) AND taken_by IS NULL
+                  ORDER BY day, entry_id);
 END $$;
 
 CREATE FUNCTION open_ones(members bigint[], or_in_doubt boolean DEFAULT false)
@@ -136,7 +137,8 @@ CREATE FUNCTION add_up(row_ids bigint[], members bigint[])
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN NOT EXISTS (SELECT FROM (SELECT currency, amount FROM entries WHERE entry_id = ANY (row_ids)
-                                    UNION ALL SELECT currency, -amount FROM holdings WHERE id = ANY (members)) both_sides
+                                    UNION ALL
+                                    SELECT currency, -amount FROM holdings WHERE id = ANY (members)) both_sides
                         GROUP BY currency HAVING sum(amount) <> 0);
 END $$;
 
@@ -235,7 +237,8 @@ END $$;
 CREATE PROCEDURE by_hand() LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM oracle.hand_matches WHERE NOT entry_ids <@ ARRAY(SELECT entry_id FROM ledger_entries);
-    UPDATE entries SET taken_by = 'hand', hand_match = match_id FROM oracle.hand_matches WHERE entry_id = ANY (entry_ids);
+    UPDATE entries SET taken_by = 'hand', hand_match = match_id
+      FROM oracle.hand_matches WHERE entry_id = ANY (entry_ids);
     UPDATE holdings SET hand_match = match_id FROM oracle.hand_matches WHERE item_id = ANY (item_ids);
 END $$;
 
@@ -248,7 +251,8 @@ CREATE PROCEDURE by_id() LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE entries e
        SET item = h.item_id,
-           taken_by = CASE WHEN h.kind = 'payment' AND e.kind IN ('refund', 'refund_return') THEN 'its payment' ELSE 'id' END
+           taken_by = CASE WHEN h.kind = 'payment' AND e.kind IN ('refund', 'refund_return') THEN 'its payment'
+                           ELSE 'id' END
       FROM holdings h WHERE (h.partner, h.item_id) = (e.partner, e.item_id) AND NOT is_return AND taken_by IS NULL;
     CALL note_who_has_rows();
 END $$;
@@ -330,8 +334,10 @@ SELECT batch_id, row_ids, members, refused, claimed_at
                          WHERE s.partner = e.partner AND batch_id IN (as_batch_id(e.item_id), as_batch_id(reference))
                          ORDER BY batch_id IS DISTINCT FROM as_batch_id(e.item_id) LIMIT 1) named
          WHERE taken_by IS NULL GROUP BY 1) rows_by_batch (batch_id, row_ids, has_returns),
-       LATERAL (SELECT array_agg(id) FILTER (WHERE (is_last OR NOT refused) AND (has_returns AND held OR NOT is_return)),
-                       array_agg(id) FILTER (WHERE NOT is_return AND (refused AND NOT is_last OR NOT (held OR in_doubt))),
+       LATERAL (SELECT array_agg(id) FILTER (WHERE (is_last OR NOT refused)
+                                               AND (has_returns AND held OR NOT is_return)),
+                       array_agg(id) FILTER (WHERE NOT is_return
+                                               AND (refused AND NOT is_last OR NOT (held OR in_doubt))),
                        min(claimed_at)
                   FROM sends s JOIN holdings USING (item_id) WHERE s.batch_id = rows_by_batch.batch_id
                ) sent (members, refused, claimed_at);
@@ -358,7 +364,7 @@ END $$;
 -- The rows of a bank that may be a payout: those that no rule took.
 CREATE VIEW bank_rows AS
 SELECT entry_id, partner, booked_on, coalesce(net, l.amount) AS credit, coalesce(net_currency, l.currency) AS currency,
-       regexp_split_to_array(lower(concat_ws(' ', l.item_id, partner_reference, description)), '[^[:alnum:]_]+') AS words
+       regexp_split_to_array(lower(concat_ws(' ', l.item_id, partner_reference, description)), '\W+') AS words
   FROM ledger_entries l
  WHERE kind IN ('payment', 'other') AND entry_id NOT IN (SELECT entry_id FROM entries WHERE taken_by IS NOT NULL);
 
@@ -461,7 +467,8 @@ BEGIN
                NULL::bigint AS entry_id
           FROM holdings WHERE held AND pool IS NULL AND hand_match IS NULL
         UNION ALL
-        SELECT e.partner, coalesce(item, e.item_id), CASE WHEN coalesce(item, e.item_id) IS NULL THEN entry_id ELSE 0 END,
+        SELECT e.partner, coalesce(item, e.item_id),
+               CASE WHEN coalesce(item, e.item_id) IS NULL THEN entry_id ELSE 0 END,
                coalesce(h.kind, e.kind), e.currency, NULL, e.amount, entry_id
           FROM entries e LEFT JOIN holdings h ON h.item_id = item AND fits(h, e.kind)
          WHERE e.pool IS NULL AND e.hand_match IS NULL AND taken_by IS DISTINCT FROM 'payout'
