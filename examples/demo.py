@@ -4,6 +4,7 @@ It needs an empty database with the extension, which it finds through libpq's en
 """
 
 import json
+import logging
 import sys
 import time
 from collections import Counter
@@ -103,6 +104,7 @@ def reconcile(db: Database, partner: MockPartner) -> bool:
 
 
 def main() -> None:
+    logging.getLogger("sender").setLevel(logging.ERROR)  # The demo prints the results of each batch itself.
     with closing(Database(patience=0)) as db:
         if db.query("SELECT name FROM batchrecon.partners"):
             sys.exit("The demo makes up payments, so it runs only in a database that has no partners.")
