@@ -168,12 +168,12 @@ BEGIN
     UPDATE holdings SET has_row = true, pool = new_pool WHERE id = ANY (members);
 END $$;
 
--- For each refused item that has no row of its own kind, the rows that give its amount back.
+-- For each refused item, the rows that give its amount back. A row of its own rules that out, unless it went again.
 CREATE FUNCTION credited_back(refused bigint[]) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN ARRAY(SELECT unnest(array_agg(entry_id))
                    FROM holdings h JOIN entries e ON e.partner = h.partner AND coalesce(e.item, e.item_id) = h.item_id
-                  WHERE id = ANY (refused) AND h.hand_match IS NULL AND (held OR NOT has_row)
+                  WHERE id = ANY (refused) AND h.hand_match IS NULL AND (held OR in_doubt OR NOT has_row)
                     AND e.pool IS NULL AND e.hand_match IS NULL AND e.kind <> h.kind
                   GROUP BY id HAVING sum(e.amount) = -h.amount AND every(e.currency = h.currency));
 END $$;
