@@ -195,7 +195,6 @@ BEGIN
         VALUES (all_open, '{}'), (all_open, all_credits), (not_sent_again, '{}'), (not_sent_again, all_credits)
     LOOP
         IF (waiting = all_open OR as_batch_id(name) IS NOT NULL) AND add_up(row_ids || credits, waiting) THEN
-            UPDATE entries SET item = NULL WHERE entry_id = ANY (credits);
             CALL compare_as_a_whole(name, row_ids || credits, waiting);
             RETURN true;
         END IF;
@@ -336,8 +335,7 @@ SELECT batch_id, row_ids, members, refused, claimed_at
          WHERE taken_by IS NULL GROUP BY 1) rows_by_batch (batch_id, row_ids, has_returns),
        LATERAL (SELECT array_agg(id) FILTER (WHERE (is_last OR NOT refused)
                                                AND (has_returns AND held OR NOT is_return)),
-                       array_agg(id) FILTER (WHERE NOT is_return
-                                               AND (refused AND NOT is_last OR NOT (held OR in_doubt))),
+                       array_agg(id) FILTER (WHERE NOT is_return AND (refused OR NOT (held OR in_doubt))),
                        min(claimed_at)
                   FROM sends s JOIN holdings USING (item_id) WHERE s.batch_id = rows_by_batch.batch_id
                ) sent (members, refused, claimed_at);
@@ -512,14 +510,18 @@ BEGIN
     INSERT INTO proofs
     SELECT h.item_id, array_agg(entry_id) FROM holdings h JOIN entries e ON e.item = h.item_id AND e.kind = h.kind
      WHERE in_doubt AND h.hand_match IS NULL GROUP BY id
-    HAVING add_up(array_agg(entry_id), ARRAY[id]) AND every(taken_by IN ('id', 'reference'));
+    HAVING add_up(array_agg(entry_id), ARRAY[id])
+       AND every(taken_by = 'id' OR (e.reference = h.reference) IS TRUE AND NOT EXISTS (
+               SELECT FROM holdings other
+                WHERE (other.partner, other.reference, other.kind) = (h.partner, h.reference, h.kind)
+                  AND other.id <> h.id));
 
     DELETE FROM proofs p USING holdings h JOIN partners ON name = partner
      WHERE h.item_id = p.item_id AND NOT is_return
        AND (status = 'in_flight'
             OR EXISTS (SELECT FROM disproved d WHERE d.item_id = p.item_id AND through_entry >= ANY (p.entry_ids))
             OR EXISTS (SELECT FROM entries e WHERE (e.partner, coalesce(item, e.item_id)) = (h.partner, p.item_id)
-                                               AND e.kind <> h.kind AND e.pool IS NULL)
+                                               AND e.kind <> h.kind)
             OR (SELECT min(day) FROM entries WHERE entry_id = ANY (p.entry_ids)) + 1
                < (SELECT min(claimed_at AT TIME ZONE timezone)::date FROM sends s WHERE s.item_id = p.item_id));
 END $$;
