@@ -49,7 +49,7 @@ CREATE UNLOGGED TABLE payouts (
     partner text, payout_id text, currency text, amount numeric, day date, due date, bank text, adds_up boolean,
     arrived numeric, arrived_on date, status text
 );
-CREATE UNLOGGED TABLE proofs (item_id text, entry_ids bigint[]);
+CREATE UNLOGGED TABLE proofs (item_id text, entry_ids bigint[], by_its_group boolean DEFAULT false);
 
 CREATE FUNCTION business_days_after(day date, days integer, holidays date[]) RETURNS date LANGUAGE sql IMMUTABLE AS $$
     SELECT coalesce(max(later), day)
@@ -211,7 +211,7 @@ BEGIN
         RETURN;
     END IF;
     IF add_up(row_ids, remaining) OR add_up(row_ids || credited_back(refused), remaining) THEN
-        INSERT INTO proofs SELECT item_id, row_ids FROM holdings WHERE id = ANY (remaining) AND in_doubt;
+        INSERT INTO proofs SELECT item_id, row_ids, true FROM holdings WHERE id = ANY (remaining) AND in_doubt;
     END IF;
 
     CALL pair_off(row_ids, members, 'group', surplus => false);
@@ -335,7 +335,8 @@ SELECT batch_id, row_ids, members, refused, claimed_at
          WHERE taken_by IS NULL GROUP BY 1) rows_by_batch (batch_id, row_ids, has_returns),
        LATERAL (SELECT array_agg(id) FILTER (WHERE (is_last OR NOT refused)
                                                AND (has_returns AND held OR NOT is_return)),
-                       array_agg(id) FILTER (WHERE NOT is_return AND (refused OR NOT (held OR in_doubt))),
+                       array_agg(id) FILTER (WHERE NOT is_return
+                                               AND (refused AND NOT is_last OR NOT (held OR in_doubt))),
                        min(claimed_at)
                   FROM sends s JOIN holdings USING (item_id) WHERE s.batch_id = rows_by_batch.batch_id
                ) sent (members, refused, claimed_at);
@@ -521,7 +522,8 @@ BEGIN
        AND (status = 'in_flight'
             OR EXISTS (SELECT FROM disproved d WHERE d.item_id = p.item_id AND through_entry >= ANY (p.entry_ids))
             OR EXISTS (SELECT FROM entries e WHERE (e.partner, coalesce(item, e.item_id)) = (h.partner, p.item_id)
-                                               AND e.kind <> h.kind)
+                                               AND e.kind <> h.kind
+                                               AND (e.kind IN ('return', 'refund_return') OR NOT by_its_group))
             OR (SELECT min(day) FROM entries WHERE entry_id = ANY (p.entry_ids)) + 1
                < (SELECT min(claimed_at AT TIME ZONE timezone)::date FROM sends s WHERE s.item_id = p.item_id));
 END $$;
