@@ -57,10 +57,7 @@ def test_pain002_statuses(db):
     cases = [
         # Only settled is paid.
         *((report(ours, word), ["accepted"] * 2) for word in ("ACSC", "ACCC")),
-        *(
-            (report(ours, word), [f"submitted {word}"] * 2)
-            for word in ["RCVD", "PDNG", "ACTC", "ACCP", "ACSP", "ACWC", "PART"]
-        ),
+        *((report(ours, word), [f"submitted {word}"] * 2) for word in unsettled),
         (report(ours, "NEWS"), ["unknown NEWS"] * 2),
         (report(ours, "RJCT FF01"), ["needs_fix FF01"] * 2),
         (report(str(batch).upper(), "ACSC"), ["accepted"] * 2),
