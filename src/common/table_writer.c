@@ -251,19 +251,15 @@ make_new_row(TableWriter *writer, TupleTableSlot *row, const SqlValue *values)
 	return true;
 }
 
-/*
- * Every key is passed as "unchanged", which is only a hint.  It makes a full page
- * drop the entries that updates have left dead, where it would otherwise split.
- */
 static bool
-add_key(TableWriter *writer, TupleTableSlot *row, IndexUniqueCheck check)
+add_key(TableWriter *writer, TupleTableSlot *row, IndexUniqueCheck check, bool is_update)
 {
 	Datum key[INDEX_MAX_KEYS];
 	bool nulls[INDEX_MAX_KEYS];
 
 	FormIndexDatum(writer->key_info, row, writer->executor, key, nulls);
-	return index_insert(writer->key_index, key, nulls, &row->tts_tid, writer->relation, check, true,
-						writer->key_info);
+	return index_insert(writer->key_index, key, nulls, &row->tts_tid, writer->relation, check,
+						is_update, writer->key_info);
 }
 
 static bool
@@ -309,7 +305,7 @@ table_writer_insert(TableWriter *writer, const SqlValue *values)
 	{
 		simple_table_tuple_insert(writer->relation, writer->row);
 		if (writer->key_index)
-			add_key(writer, writer->row, UNIQUE_CHECK_YES);
+			add_key(writer, writer->row, UNIQUE_CHECK_YES, false);
 		after_insert(writer, writer->row);
 	}
 	MemoryContextSwitchTo(caller);
@@ -334,7 +330,7 @@ table_writer_insert_if_new(TableWriter *writer, const SqlValue *values)
 	token = SpeculativeInsertionLockAcquire(xid);
 	table_tuple_insert_speculative(writer->relation, row, GetCurrentCommandId(true), 0, NULL,
 								   token);
-	is_new = add_key(writer, row, UNIQUE_CHECK_PARTIAL);
+	is_new = add_key(writer, row, UNIQUE_CHECK_PARTIAL, false);
 	table_tuple_complete_speculative(writer->relation, row, token, is_new);
 	SpeculativeInsertionLockRelease(xid);
 
@@ -370,7 +366,7 @@ table_writer_update(TableWriter *writer, HeapTuple old, const SqlValue *values)
 								 &indexes) == TM_Ok;
 
 	if (updated && indexes == TU_All && writer->key_index)
-		add_key(writer, row, UNIQUE_CHECK_NO);
+		add_key(writer, row, UNIQUE_CHECK_NO, true);
 	if (updated && indexes != TU_None)
 		recheck = ExecInsertIndexTuples(writer->target, row, writer->executor, true, false, NULL,
 										NIL, indexes != TU_All);
@@ -400,7 +396,7 @@ table_writer_flush(TableWriter *writer)
 	{
 		ResetPerTupleExprContext(writer->executor);
 		if (writer->key_index)
-			add_key(writer, writer->buffer[i], UNIQUE_CHECK_YES);
+			add_key(writer, writer->buffer[i], UNIQUE_CHECK_YES, false);
 		after_insert(writer, writer->buffer[i]);
 		ExecClearTuple(writer->buffer[i]);
 	}
