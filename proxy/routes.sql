@@ -30,7 +30,8 @@ SELECT unnest(names::text[]), shards FROM (VALUES
     ('{reconcile, reconcile_totals, run_reconciliation, suggest_matches,
        health, work_items, discrepancies, reconciliation_runs, outbox, attempts, movements, payouts, periods,
        period_items, returns, partner_failures, partner_changes, hand_matches, actions, assignments,
-       months_to_close, statement_findings, ledger_statements, ledger_entries, ledger_imports}', 'tenant_or_all(partner)'),
+       months_to_close, statement_findings, ledger_statements, ledger_entries, ledger_imports}',
+     'tenant_or_all(partner)'),
     ('{override_sqlstate, register_idempotency_constraint, partners, retry_log}', 'all_shards()'),
 
     ('{classify_sqlstate, classify_sqlstates, is_retryable, retry_delay, clock,
