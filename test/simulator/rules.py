@@ -94,7 +94,7 @@ RULES = {
     "only the surely unpaid are cancelled": (ACTIONS, "if (!is_surely_unpaid(payment))", "if (is_paid(payment))"),
     # Restores and clocks
     "a recovery holds what is unfinished": always(LEASES, "status_is_finished(payment->status)"),
-    "a restored dump is noticed": ("guard/guard.c", "{.doubt = DUMP}", "{0}"),
+    "a restored dump is noticed": ("guard/guard.c", ".doubt = DUMP", ".doubt = NULL"),
     "it stops replacements too": without("request/replace.c", "guard_unpaid_statuses();"),
     "a window that began in the future is closed": always(LEASES, "payment->first_claim <= now + CLOCK_TOLERANCE"),
     "a payment queued in the future comes forward": never(
