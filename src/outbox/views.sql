@@ -22,6 +22,7 @@ COMMENT ON COLUMN batchrecon.outbox.settled IS 'Finished and uncontradicted. NOT
 COMMENT ON COLUMN batchrecon.outbox.paid_amount IS 'What was captured, signed as amount is. NULL until it is paid.';
 COMMENT ON COLUMN batchrecon.outbox.returned_amount IS 'How much of that has come back, signed as amount is.';
 
+-- Without OFFSET 0, PostgreSQL 18 fails to plan a join of this view with outbox.
 CREATE VIEW batchrecon.attempts AS
 SELECT p.idempotency_key, s.attempt, s.batch_id,
        coalesce(s.outcome, CASE WHEN s.lease_until <= batchrecon.clock() THEN 'unknown' END) AS outcome,
@@ -34,7 +35,8 @@ SELECT p.idempotency_key, s.attempt, s.batch_id,
          FROM batchrecon.earlier_sends e
         WHERE p.sends_before IS NOT NULL AND e.item_id = p.idempotency_key
         UNION ALL
-       SELECT p.batch_id, p.attempt, p.claimed_at, p.lease_until, p.answered_at, p.outcome, p.send_reason, p.in_doubt) s
+       SELECT p.batch_id, p.attempt, p.claimed_at, p.lease_until, p.answered_at, p.outcome, p.send_reason, p.in_doubt
+       OFFSET 0) s
  WHERE s.batch_id IS NOT NULL;
 COMMENT ON VIEW batchrecon.attempts IS 'Every send of every item. Its outcome is NULL while the answer is awaited.';
 

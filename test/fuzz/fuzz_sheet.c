@@ -17,7 +17,7 @@
 #include "ledger/values/amount.h"
 
 /* Here a temporary source stays in memory. */
-struct Spool
+struct TempBytes
 {
 	StringInfoData bytes;
 };
@@ -25,16 +25,16 @@ struct Spool
 Source
 source_temporary(void)
 {
-	Spool *spool = palloc(sizeof(Spool));
+	TempBytes *temp = palloc(sizeof(TempBytes));
 
-	initStringInfo(&spool->bytes);
-	return (Source){.spool = spool};
+	initStringInfo(&temp->bytes);
+	return (Source){.temp = temp};
 }
 
 void
 source_append(Source *source, const void *bytes, int count)
 {
-	appendBinaryStringInfo(&source->spool->bytes, bytes, count);
+	appendBinaryStringInfo(&source->temp->bytes, bytes, count);
 	source->size += count;
 }
 
@@ -42,7 +42,7 @@ int
 source_read(const Source *source, int64 offset, char *buffer, int size)
 {
 	CHECK(offset >= 0 && size >= 0 && offset + size <= source->size);
-	memcpy(buffer, source->spool->bytes.data + offset, size);
+	memcpy(buffer, source->temp->bytes.data + offset, size);
 	return size;
 }
 

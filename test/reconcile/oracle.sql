@@ -104,8 +104,7 @@ BEGIN
     INSERT INTO sends
     SELECT a.batch_id, idempotency_key, a.partner, claimed_at,
            a.batch_id = o.batch_id, coalesce(outcome IN ('retry', 'skipped', 'fix', 'declined'), false)
-      -- OFFSET 0, because PostgreSQL 18 fails to plan this join once it has removed the self-join in it.
-      FROM attempts a JOIN (TABLE outbox OFFSET 0) o USING (idempotency_key);
+      FROM attempts a JOIN outbox o USING (idempotency_key);
 END $$;
 
 -- The holding of an item that a ledger row of this kind is about.

@@ -20,7 +20,7 @@ def test_the_ledger_refuses_a_row_that_is_too_large(books, cell):
 
 
 def test_the_ledger_refuses_a_currency_that_is_too_long(books):
-    with pytest.raises(psycopg.errors.CheckViolation, match="3 to 5 letters"):
+    with pytest.raises(psycopg.errors.CheckViolation, match="currency must be at most"):
         books.book("a", 1, MONDAY, "X" * 17)
 
 

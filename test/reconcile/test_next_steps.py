@@ -69,8 +69,8 @@ def test_a_declined_payment_that_was_booked(books):
     books.book("a", 100, MONDAY)
     expect(books, "status_mismatch", step="resolve_payment()")
     books.rows("SELECT resolve_payment('a', 'accepted', 'they did pay')")
-    if books.rows("SELECT FROM work_items WHERE kind = 'contradiction'"):
-        books.rows("SELECT sign_off('acme', 'a', 'paid once')")
+    expect(books, "contradiction", step="sign it off")
+    books.rows("SELECT sign_off('acme', 'a', 'paid once')")
 
 
 def test_a_chargeback_that_grows_and_is_won(books):
