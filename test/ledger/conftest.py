@@ -32,7 +32,7 @@ class Ledger:
         """In the order of the files, each as one string."""
         shown = ", ".join(f"coalesce({column}::text, '-')" for column in columns.split(", "))
         query = f"SELECT concat_ws(' ', {shown}) FROM batchrecon.ledger_entries WHERE partner = %s"
-        return [row for (row,) in self.db.execute(query + " ORDER BY import_id, line, ctid", [self.partner])]
+        return [row for (row,) in self.db.execute(query + " ORDER BY import_id, line, entry_id", [self.partner])]
 
     def read(self, content, columns=None, **description):
         """The rows that a file gives, without keeping them."""
