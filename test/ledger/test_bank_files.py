@@ -69,10 +69,10 @@ def samples():
         return []
     with open(SHARED / "samples/expected.tsv") as file:
         rows = csv.DictReader(file, delimiter="\t")
-        return [row for row in rows if row["file"].startswith(("mt940", "bai2", "camt"))]
+        return [pytest.param(row, id=row["file"]) for row in rows if row["file"].startswith(("mt940", "bai2", "camt"))]
 
 
-@pytest.mark.parametrize("sample", samples(), ids=lambda sample: sample["file"])
+@pytest.mark.parametrize("sample", samples())
 def test_public_sample(ledger, sample):
     encoding = "CP852" if "not UTF-8" in sample["how_established"] else None
     content = (SHARED / "samples" / sample["file"]).read_bytes()
@@ -86,7 +86,7 @@ def test_public_sample(ledger, sample):
     ]
 
 
-@pytest.mark.parametrize("path", sorted(SHARED.glob("cases/camt-*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [pytest.param(p, id=p.stem) for p in sorted(SHARED.glob("cases/camt-*.json"))])
 def test_case(ledger, path):
     case = json.loads(path.read_text())
     with ledger.db.transaction(force_rollback=True):
