@@ -18,12 +18,16 @@
 #include "port/pg_bitutils.h"
 
 #include "diff/compare.h"
+#include "diff/recall.h"
 #include "diff/sum.h"
 
 /* Rows that are held stand in one buffer, the arena, and are named by their offset in it. */
 #define NO_ROW 0
 #define ARENA_START sizeof(int)
 #define FIRST_ARENA_SIZE 8192
+
+/* Rows are looked up so many at a time, so that the processor waits for memory only once. */
+#define ROWS_PER_GROUP 32
 
 /* Counts keys to within a few percent. */
 #define KEY_COUNTER_BITS 10
@@ -51,6 +55,7 @@ typedef struct Key
 typedef struct KeySum
 {
 	Sum difference;
+	uint32 hash;
 	bool has_side[2];
 	bool spoiled; /* some row cannot be added to the others */
 } KeySum;
@@ -69,6 +74,7 @@ struct Comparer
 	KeySum *sums;
 	uint32 sum_slots;
 	uint32 sum_count;
+	NameFilter *differing_sums; /* their hashes, during the second reading */
 };
 
 /* One reading of a partition, for the keys in one share of it. */
@@ -246,7 +252,7 @@ outgrow_pair(Comparer *comparer, Key *key)
 		comparer->sums = repalloc_huge(comparer->sums, sizeof(KeySum) * comparer->sum_slots);
 	}
 	sum = &comparer->sums[comparer->sum_count];
-	*sum = (KeySum){0};
+	*sum = (KeySum){.hash = key->hash};
 	add_to_key_sum(sum, first, first);
 	add_to_key_sum(sum, first, second);
 	key->state = KEY_SUMMED;
@@ -287,14 +293,36 @@ take_row(Comparer *comparer, const PackedRow *row)
 		take_further_row(comparer, key, row);
 }
 
-/* On the second reading, which the keys that did not add up need. */
-static inline void
-put_out_if_sum_differs(Comparer *comparer, const PackedRow *row)
+/* Fetches the rows' slots into the cache, and then the rows that those name. */
+static void
+take_rows(Comparer *comparer, const PackedRow **rows, int count)
 {
-	const Key *key = find_key(comparer, row);
+	for (int i = 0; i < count; i++)
+		__builtin_prefetch(&comparer->keys[rows[i]->hash & comparer->mask]);
+	for (int i = 0; i < count; i++)
+	{
+		const char *first =
+			(const char *) first_row(comparer, &comparer->keys[rows[i]->hash & comparer->mask]);
 
-	if (key->state == KEY_SUMMED && !key_sum_agrees(&comparer->sums[key->second]))
-		put_out(comparer, row, NULL, MANY_ROWS);
+		__builtin_prefetch(first);
+		__builtin_prefetch(first + rows[i]->size - 1);
+	}
+	for (int i = 0; i < count; i++)
+		take_row(comparer, rows[i]);
+}
+
+/* On the second reading, which the keys that did not add up need. */
+static void
+put_out_if_sum_differs(Comparer *comparer, const PackedRow **rows, int count)
+{
+	for (int i = 0; i < count; i++)
+		if (name_filter_has(comparer->differing_sums, rows[i]->hash))
+		{
+			const Key *key = find_key(comparer, rows[i]);
+
+			if (key->state == KEY_SUMMED && !key_sum_agrees(&comparer->sums[key->second]))
+				put_out(comparer, rows[i], NULL, MANY_ROWS);
+		}
 }
 
 /* Reads the cursor's block in behind the rows that are held.  Returns where it ends. */
@@ -323,8 +351,8 @@ is_in_share(const PackedRow *row, Share share)
 	return share.count == 1 || ((uint64) middle_bits * share.count) >> 32 == share.number;
 }
 
-static pg_attribute_always_inline void
-read_share(Comparer *comparer, Share share, void (*take)(Comparer *, const PackedRow *))
+static void
+read_share(Comparer *comparer, Share share, void (*take)(Comparer *, const PackedRow **, int))
 {
 	SpoolCursor cursor = spool_open(comparer->spool, share.partition);
 	Size room;
@@ -332,28 +360,46 @@ read_share(Comparer *comparer, Share share, void (*take)(Comparer *, const Packe
 	while ((room = spool_next_size(&cursor)) > 0)
 	{
 		const char *end = read_block(comparer, &cursor, room);
-		const PackedRow *next = (const PackedRow *) (comparer->arena + comparer->arena_used);
+		const PackedRow *row = (const PackedRow *) (comparer->arena + comparer->arena_used);
 
-		while ((const char *) next < end)
+		while ((const char *) row < end)
 		{
-			const PackedRow *row = next;
+			const PackedRow *group[ROWS_PER_GROUP];
+			int count = 0;
 
-			next = packed_next(row);
-			if (!(row->flags & ROW_PASSIVE) && is_in_share(row, share))
-				take(comparer, row);
+			for (; (const char *) row < end && count < ROWS_PER_GROUP; row = packed_next(row))
+				if (!(row->flags & ROW_PASSIVE) && is_in_share(row, share))
+					group[count++] = row;
+			take(comparer, group, count);
 		}
 	}
 }
 
 static void
+put_out_differing_sums(Comparer *comparer, Share share)
+{
+	comparer->differing_sums = NULL;
+	for (uint32 i = 0; i < comparer->sum_count; i++)
+		if (!key_sum_agrees(&comparer->sums[i]))
+		{
+			if (comparer->differing_sums == NULL)
+				comparer->differing_sums =
+					name_filter_create(comparer->sum_count - i, comparer->memory / 16);
+			name_filter_add(comparer->differing_sums, comparer->sums[i].hash);
+		}
+	if (comparer->differing_sums == NULL)
+		return;
+	read_share(comparer, share, put_out_if_sum_differs);
+	pfree(comparer->differing_sums);
+}
+
+static void
 compare_share(Comparer *comparer, Share share, uint64 rows)
 {
-	bool some_sum_differs = false;
-
 	comparer->arena_used = ARENA_START;
 	comparer->key_count = comparer->sum_count = 0;
 	clear_keys(comparer, pg_nextpower2_32((uint32) Max(rows, 8)));
-	read_share(comparer, share, take_row);
+	read_share(comparer, share, take_rows);
 
 	for (uint32 i = 0; i <= comparer->mask; i++)
 	{
@@ -364,11 +410,7 @@ compare_share(Comparer *comparer, Share share, uint64 rows)
 		else if (unlikely(key->state == KEY_UNEQUAL_PAIR))
 			put_out(comparer, first_row(comparer, key), second_row(comparer, key), 2);
 	}
-
-	for (uint32 i = 0; i < comparer->sum_count; i++)
-		some_sum_differs |= !key_sum_agrees(&comparer->sums[i]);
-	if (some_sum_differs)
-		read_share(comparer, share, put_out_if_sum_differs);
+	put_out_differing_sums(comparer, share);
 }
 
 static uint32

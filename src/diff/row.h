@@ -183,17 +183,6 @@ pack_span(char *out, Span span)
 	return out + length;
 }
 
-static inline bool
-words_equal(const char *a, const char *b, Size size)
-{
-	uint64 first = 0;
-	uint64 second = 0;
-
-	memcpy(&first, a, size);
-	memcpy(&second, b, size);
-	return first == second;
-}
-
 /* Likewise for span_equal(). */
 static pg_attribute_always_inline bool
 short_spans_equal(Span a, Span b)
@@ -205,13 +194,13 @@ short_spans_equal(Span a, Span b)
 	if (length >= 8)
 	{
 		for (int at = 0; at + 8 < length; at += 8)
-			if (!words_equal(a.data + at, b.data + at, 8))
+			if (memcmp(a.data + at, b.data + at, 8) != 0)
 				return false;
-		return words_equal(a.data + length - 8, b.data + length - 8, 8);
+		return memcmp(a.data + length - 8, b.data + length - 8, 8) == 0;
 	}
 	if (length >= 4)
-		return words_equal(a.data, b.data, 4) &&
-			   words_equal(a.data + length - 4, b.data + length - 4, 4);
+		return memcmp(a.data, b.data, 4) == 0 &&
+			   memcmp(a.data + length - 4, b.data + length - 4, 4) == 0;
 	return length == 0 || (a.data[0] == b.data[0] && a.data[length / 2] == b.data[length / 2] &&
 						   a.data[length - 1] == b.data[length - 1]);
 }
