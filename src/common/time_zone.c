@@ -9,22 +9,35 @@
 
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 
 #include "common/call.h"
 #include "common/time_zone.h"
 
-/* This loads every zone, so it is slow. */
+/* Listing the zones loads each of them, which is slow, so a session does it once. */
 static bool
 is_listed(const char *name)
 {
-	pg_tzenum *zones = pg_tzenumerate_start();
-	pg_tz *zone;
-	bool found = false;
+	static List *names;
+	ListCell *cell;
 
-	while (!found && (zone = pg_tzenumerate_next(zones)) != NULL)
-		found = pg_strcasecmp(pg_get_timezone_name(zone), name) == 0;
-	pg_tzenumerate_end(zones);
-	return found;
+	if (names == NIL)
+	{
+		pg_tzenum *zones = pg_tzenumerate_start();
+		MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+		List *all = NIL;
+		pg_tz *zone;
+
+		while ((zone = pg_tzenumerate_next(zones)) != NULL)
+			all = lappend(all, pstrdup(pg_get_timezone_name(zone)));
+		MemoryContextSwitchTo(caller);
+		pg_tzenumerate_end(zones);
+		names = all;
+	}
+	foreach (cell, names)
+		if (pg_strcasecmp(lfirst(cell), name) == 0)
+			return true;
+	return false;
 }
 
 /* The zone of this name, in any case; NULL if there is none. */
