@@ -22,6 +22,9 @@
 /* Of a temporary source.  What is appended beyond this goes to a temporary file. */
 #define MAX_BYTES_IN_MEMORY (8 * 1024 * 1024)
 
+/* A large object is unpacked on every reading, so one of up to this size is read only once. */
+#define MAX_COPIED_OBJECT_BYTES (1024 * 1024)
+
 struct TempBytes
 {
 	MemoryContext memory;
@@ -49,8 +52,15 @@ source_from_large_object(Oid oid)
 {
 	int descriptor = DatumGetInt32(
 		DirectFunctionCall2(be_lo_open, ObjectIdGetDatum(oid), Int32GetDatum(INV_READ)));
+	Source object = {.size = seek(descriptor, 0, SEEK_END), .descriptor = descriptor};
+	char *copy;
 
-	return (Source){.size = seek(descriptor, 0, SEEK_END), .descriptor = descriptor};
+	if (object.size > MAX_COPIED_OBJECT_BYTES)
+		return object;
+	copy = palloc(object.size);
+	object.size = source_read(&object, 0, copy, (int) object.size);
+	source_close(&object);
+	return (Source){.size = object.size, .bytes = copy};
 }
 
 /* An empty source, to append to. */

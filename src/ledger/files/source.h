@@ -11,7 +11,7 @@ typedef struct TempBytes TempBytes;
 typedef struct Source
 {
 	int64 size;
-	const char *bytes; /* of a bytea; else NULL */
+	const char *bytes; /* of a bytea or a small large object; else NULL */
 	TempBytes *temp;   /* of a temporary source; else NULL */
 	int descriptor;	   /* of a large object */
 } Source;
