@@ -26,6 +26,8 @@ typedef NullableDatum SqlValue;
 
 #define NULL_VALUE ((SqlValue){.isnull = true})
 
+typedef void (*RowVisitor)(void *state, const SqlValue *row);
+
 static inline SqlValue
 value_of(Datum datum)
 {

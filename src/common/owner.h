@@ -41,8 +41,6 @@ row_at(Rows rows, uint64 row)
 	return &rows.values[row * rows.width];
 }
 
-typedef void (*RowVisitor)(void *state, const SqlValue *row);
-
 extern Oid extension_relid(const char *name);
 extern SqlValue acting_role(void);
 extern bool may_call(const char *function, int nargs, const Oid *types);

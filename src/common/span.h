@@ -40,6 +40,12 @@ span_value(Span span)
 	return pointer_value(span.data ? cstring_to_text_with_len(span.data, span.length) : NULL);
 }
 
+static inline Span
+span_copy(Span span)
+{
+	return span_of_value(span_value(span));
+}
+
 static inline char *
 span_string(Span span)
 {

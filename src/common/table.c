@@ -14,6 +14,7 @@
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "common/owner.h"
 #include "common/table.h"
@@ -270,4 +271,35 @@ table_rows_where(Relation heap, Oid index, Snapshot snapshot, ScanKey keys, int 
 	index_endscan(scan);
 	index_close(opened, NoLock);
 	return rows;
+}
+
+/*
+ * Visits the rows that the active snapshot sees, in the order of the table's first index, which
+ * begins with a text column.  A key other than NULL chooses the rows that have it there.  The
+ * visitor must copy whatever it keeps of a row.
+ */
+void
+table_visit(Table *table, SqlValue key, RowVisitor visit, void *state)
+{
+	Relation heap = table_open_ours(table, AccessShareLock);
+	Relation index = index_open(table->indexes[0], AccessShareLock);
+	int nkeys = key.isnull ? 0 : 1;
+	IndexScanDesc scan = index_beginscan(heap, index, GetActiveSnapshot(), NULL, nkeys, 0);
+	TupleTableSlot *slot = table_slot_create(heap, NULL);
+	SqlValue values[MAX_TABLE_COLUMNS];
+	ScanKeyData condition;
+
+	ScanKeyInit(&condition, 1, BTEqualStrategyNumber, F_TEXTEQ, key.value);
+	index_rescan(scan, &condition, nkeys, NULL, 0);
+	while (index_getnext_slot(scan, ForwardScanDirection, slot))
+	{
+		CHECK_FOR_INTERRUPTS();
+		table_read(table, ExecFetchSlotHeapTuple(slot, false, NULL), slot->tts_tupleDescriptor,
+				   values);
+		visit(state, values);
+	}
+	ExecDropSingleTupleTableSlot(slot);
+	index_endscan(scan);
+	index_close(index, NoLock);
+	table_close(heap, NoLock);
 }

@@ -61,6 +61,7 @@ extern bool index_probe(IndexScanDesc scan, Datum key, TupleTableSlot *slot);
 extern bool table_probe(Relation heap, Relation index, Snapshot snapshot, Datum key,
 						TupleTableSlot *slot);
 extern List *table_rows_where(Relation heap, Oid index, Snapshot snapshot, ScanKey keys, int nkeys);
+extern void table_visit(Table *table, SqlValue key, RowVisitor visit, void *state);
 extern HeapTuple copy_row(TupleTableSlot *slot);
 
 #endif

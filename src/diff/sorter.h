@@ -24,13 +24,6 @@ typedef struct RecordType
 #define RECORD_TYPE(type, last_span) \
 	((RecordType){sizeof(type), offsetof(type, last_span) / sizeof(Span) + 1})
 
-/* To keep a record's span while other records are read. */
-static inline Span
-span_copy(Span span)
-{
-	return span_of_value(span_value(span));
-}
-
 typedef struct RecordList RecordList;
 typedef struct Sorter Sorter;
 

@@ -13,6 +13,7 @@
 #include "tcop/utility.h"
 #include "utils/snapmgr.h"
 
+#include "common/owner.h"
 #include "common/table_writer.h"
 #include "errors.h"
 #include "guard/guard.h"
@@ -33,7 +34,7 @@ typedef struct Close
 {
 	SqlValue partner;
 	SqlValue through;
-	Rows assignments;
+	List *assignments;
 	TableWriter *gaps;
 } Close;
 

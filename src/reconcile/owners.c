@@ -4,38 +4,60 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+
 #include "reconcile/owners.h"
 
-/* Of one partner, or of all for NULL. */
-Rows
+static const Column columns[] = {{"partner", TEXTOID}, {"item_id", TEXTOID}, {"owner", TEXTOID}};
+static Table assignments_table = {"assignments", columns, lengthof(columns), {"assignments_pkey"}};
+
+typedef struct Assignment
+{
+	Span partner;
+	Span item_id;
+	Span owner;
+} Assignment;
+
+static void
+keep_assignment(void *state, const SqlValue *row)
+{
+	List **assignments = state;
+	Assignment *assignment = palloc(sizeof(Assignment));
+
+	*assignment = (Assignment){span_copy(span_of_value(row[0])), span_copy(span_of_value(row[1])),
+							   span_copy(span_of_value(row[2]))};
+	*assignments = lappend(*assignments, assignment);
+}
+
+/* Of one partner, or of all for NULL.  They are in the order of partner and item. */
+List *
 read_assignments(SqlValue partner)
 {
-	static OwnerQuery query = {"SELECT partner, item_id, owner FROM batchrecon.assignments"
-							   " WHERE partner = $1 OR $1 IS NULL ORDER BY 1, 2",
-							   {TEXTOID},
-							   .stable = true};
+	List *assignments = NIL;
 
-	return owner_query(&query, VALUES(partner));
+	table_visit(&assignments_table, partner, keep_assignment, &assignments);
+	return assignments;
 }
 
 static int
-compare_with_assignment(const void *wanted, const void *row)
+compare_with_assignment(const void *key, const void *cell)
 {
-	const Span *names = wanted;
-	const SqlValue *assignment = row;
-	int order = span_compare(names[0], span_of_value(assignment[0]));
+	const Assignment *wanted = key;
+	const Assignment *assignment = lfirst((const ListCell *) cell);
+	int order = span_compare(wanted->partner, assignment->partner);
 
-	return order != 0 ? order : span_compare(names[1], span_of_value(assignment[1]));
+	return order != 0 ? order : span_compare(wanted->item_id, assignment->item_id);
 }
 
 SqlValue
-finding_owner(Rows assignments, const Scope *scope, const Finding *finding)
+finding_owner(const List *assignments, const Scope *scope, const Finding *finding)
 {
-	Span names[] = {span_of_string(scope->windows[finding->partner].name), finding->item_id};
-	const SqlValue *assignment = NULL;
+	Assignment wanted = {span_of_string(scope->windows[finding->partner].name), finding->item_id};
+	const ListCell *found = NULL;
 
-	if (finding->item_id.data)
-		assignment = bsearch(names, assignments.values, assignments.count,
-							 sizeof(SqlValue) * assignments.width, compare_with_assignment);
-	return assignment ? assignment[2] : string_value(scope->terms[finding->partner].owner);
+	if (assignments != NIL && finding->item_id.data)
+		found = bsearch(&wanted, list_head(assignments), list_length(assignments), sizeof(ListCell),
+						compare_with_assignment);
+	return found ? span_value(((const Assignment *) lfirst(found))->owner)
+				 : string_value(scope->terms[finding->partner].owner);
 }

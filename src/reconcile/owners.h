@@ -5,10 +5,9 @@
 #ifndef BATCHRECON_OWNERS_H
 #define BATCHRECON_OWNERS_H
 
-#include "common/owner.h"
 #include "reconcile/reconciliation.h"
 
-extern Rows read_assignments(SqlValue partner);
-extern SqlValue finding_owner(Rows assignments, const Scope *scope, const Finding *finding);
+extern List *read_assignments(SqlValue partner);
+extern SqlValue finding_owner(const List *assignments, const Scope *scope, const Finding *finding);
 
 #endif

@@ -10,7 +10,7 @@
 typedef struct FindingsOutput
 {
 	FunctionCallInfo fcinfo;
-	Rows assignments;
+	List *assignments;
 } FindingsOutput;
 
 static void

@@ -7,14 +7,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "utils/array.h"
 
-#include "common/owner.h"
+#include "common/table.h"
 #include "common/time_zone.h"
 #include "partner/partner.h"
 #include "reconcile/scope.h"
 
-/* The columns of read_partners(). */
 enum
 {
 	NAME,
@@ -27,19 +27,49 @@ enum
 	PAYOUT_DAYS
 };
 
-static Rows
-read_partners(SqlValue partner, bool with_its_bank)
-{
-	static OwnerQuery query = {
-		"SELECT name, owner, timezone, holidays, settlement_days, reconcile_from, pays_into, payout_days"
-		"  FROM batchrecon.partners,"
-		"       (SELECT (SELECT pays_into FROM batchrecon.partners WHERE name = $1 AND $2)) its (bank)"
-		" WHERE $1 IS NULL OR $1 IN (name, pays_into) OR bank IN (name, pays_into) ORDER BY name",
-		{TEXTOID, BOOLOID},
-		.stable = true};
+static const Column partner_columns[] = {
+	[NAME] = {"name", TEXTOID},
+	[OWNER] = {"owner", TEXTOID},
+	[TIMEZONE] = {"timezone", TEXTOID},
+	[HOLIDAYS] = {"holidays", DATEARRAYOID},
+	[SETTLEMENT_DAYS] = {"settlement_days", INT4OID},
+	[RECONCILE_FROM] = {"reconcile_from", DATEOID},
+	[PAYS_INTO] = {"pays_into", TEXTOID},
+	[PAYOUT_DAYS] = {"payout_days", INT4OID},
+};
 
-	return owner_query(&query, VALUES(partner, value_of(BoolGetDatum(with_its_bank))));
-}
+/* Of the two tables that say how far a ledger reaches. */
+enum
+{
+	REACH_PARTNER,
+	REACH_DAY,
+	REACH_VOIDED_AT
+};
+
+static const Column import_columns[] = {
+	{"partner", TEXTOID}, {"through", DATEOID}, {"voided_at", TIMESTAMPTZOID}};
+static const Column clearing_columns[] = {{"partner", TEXTOID}, {"last_booked_on", DATEOID}};
+
+static Table partners = {"partners", partner_columns, lengthof(partner_columns), {"partners_pkey"}};
+static Table imports = {
+	"ledger_imports", import_columns, lengthof(import_columns), {"ledger_imports_by_content"}};
+static Table clearings = {
+	"clearings", clearing_columns, lengthof(clearing_columns), {"clearings_pkey"}};
+
+/* Picks the partners to read. */
+typedef struct PartnerChoice
+{
+	Span wanted; /* NULL for all */
+	Span its_bank;
+	List *chosen; /* of ChosenPartner, in the order of their names */
+} PartnerChoice;
+
+typedef struct ChosenPartner
+{
+	char *name;
+	SqlValue pays_into;
+	PartnerTerms terms;
+} ChosenPartner;
 
 static DateADT
 value_day(SqlValue value, DateADT otherwise)
@@ -50,7 +80,7 @@ value_day(SqlValue value, DateADT otherwise)
 static PartnerTerms
 terms_of(const SqlValue *row)
 {
-	ArrayType *holidays = DatumGetArrayTypeP(row[HOLIDAYS].value);
+	ArrayType *holidays = DatumGetArrayTypePCopy(row[HOLIDAYS].value);
 
 	return (PartnerTerms){
 		.owner = value_string(row[OWNER]),
@@ -63,76 +93,123 @@ terms_of(const SqlValue *row)
 }
 
 static void
-open_window(PartnerWindow *window, const PartnerTerms *terms, SqlValue name, DateADT since,
-			DateADT until)
+note_bank(void *state, const SqlValue *row)
 {
+	((PartnerChoice *) state)->its_bank = span_copy(span_of_value(row[PAYS_INTO]));
+}
+
+static bool
+is_or_pays_into(const SqlValue *row, Span name)
+{
+	return name.data && (span_equal(name, span_of_value(row[NAME])) ||
+						 span_equal(name, span_of_value(row[PAYS_INTO])));
+}
+
+static void
+choose_partner(void *state, const SqlValue *row)
+{
+	PartnerChoice *choice = state;
+	bool is_wanted = !choice->wanted.data || span_equal(choice->wanted, span_of_value(row[NAME]));
+	ChosenPartner *partner;
+
+	if (!is_wanted && !is_or_pays_into(row, choice->wanted) &&
+		!is_or_pays_into(row, choice->its_bank))
+		return;
+	partner = palloc(sizeof(ChosenPartner));
+	*partner = (ChosenPartner){value_string(row[NAME]), span_value(span_of_value(row[PAYS_INTO])),
+							   terms_of(row)};
+	partner->terms.is_reported = is_wanted;
+	choice->chosen = lappend(choice->chosen, partner);
+}
+
+static List *
+choose_partners(SqlValue partner, bool with_its_bank)
+{
+	PartnerChoice choice = {span_of_value(partner)};
+
+	if (with_its_bank && !partner.isnull)
+		table_visit(&partners, partner, note_bank, &choice);
+	table_visit(&partners, NULL_VALUE, choose_partner, &choice);
+	return choice.chosen;
+}
+
+static void
+open_window(PartnerWindow *window, const ChosenPartner *partner, DateADT since, DateADT until)
+{
+	const PartnerTerms *terms = &partner->terms;
 	const Calendar *calendar = &terms->calendar;
 
-	window->name_length = (int) strlcpy(window->name, value_string(name), sizeof(window->name));
+	window->name_length = (int) strlcpy(window->name, partner->name, sizeof(window->name));
 	window->wanted = calendar_range(calendar, Max(since, terms->reconcile_from), until);
 	window->closing = calendar_range(calendar, DATEVAL_NOBEGIN, DATEVAL_NOEND);
 	window->today = calendar_day(calendar, clock_now());
 	window->reach = NO_DAY;
 }
 
+/* How far an imported file says that it reaches. */
 static void
-note_reach(void *state, const SqlValue *row)
+note_import(void *state, const SqlValue *row)
 {
 	Scope *scope = state;
-	int partner = scope_partner(scope, row[0]);
+	int partner = scope_partner(scope, row[REACH_PARTNER]);
 
-	ledger_reaches(&scope->windows[partner], value_day(row[1], NO_DAY));
-	scope->terms[partner].has_history |= DatumGetBool(row[2].value);
+	if (partner != NO_PARTNER && row[REACH_VOIDED_AT].isnull)
+		ledger_reaches(&scope->windows[partner], value_day(row[REACH_DAY], NO_DAY));
 }
 
-/* How far the imported files say that they reach, and how far the cleared rows do. */
+/* How far the rows that a close has cleared do. */
 static void
-read_reaches(Scope *scope)
+note_clearing(void *state, const SqlValue *row)
 {
-	static OwnerQuery query = {
-		"SELECT partner, through, false FROM batchrecon.ledger_imports"
-		" WHERE partner = ANY ($1) AND through IS NOT NULL AND voided_at IS NULL UNION ALL "
-		"SELECT partner, last_booked_on, true FROM batchrecon.clearings WHERE partner = ANY ($1)",
-		{TEXTARRAYOID},
-		.stable = true};
+	Scope *scope = state;
+	int partner = scope_partner(scope, row[REACH_PARTNER]);
 
-	owner_query_each(&query, VALUES(scope_names(scope, false)), note_reach, scope);
+	if (partner == NO_PARTNER)
+		return;
+	ledger_reaches(&scope->windows[partner], value_day(row[REACH_DAY], NO_DAY));
+	scope->terms[partner].has_history = true;
+}
+
+static void
+read_reaches(Scope *scope, SqlValue partner)
+{
+	table_visit(&imports, partner, note_import, scope);
+	table_visit(&clearings, partner, note_clearing, scope);
 }
 
 /* Any of the first three may be NULL, for no limit.  Reads with the active snapshot. */
 Scope
 scope_create(SqlValue partner, SqlValue since, SqlValue until, bool with_its_bank)
 {
-	Rows rows = read_partners(partner, with_its_bank);
+	List *chosen = choose_partners(partner, with_its_bank);
+	int count = list_length(chosen);
 	DateADT first = value_day(since, DATEVAL_NOBEGIN);
 	DateADT last = value_day(until, DATEVAL_NOEND);
-	Scope scope = {(int) rows.count, palloc0(sizeof(PartnerWindow) * rows.count),
-				   palloc(sizeof(PartnerTerms) * rows.count), !since.isnull || !until.isnull};
+	Scope scope = {count, palloc0(sizeof(PartnerWindow) * count),
+				   palloc(sizeof(PartnerTerms) * count), !since.isnull || !until.isnull};
 
 	if (first > last)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("since must not be after until"));
 
-	for (int i = 0; i < scope.count; i++)
+	for (int i = 0; i < count; i++)
+		open_window(&scope.windows[i], list_nth(chosen, i), first, last);
+	for (int i = 0; i < count; i++)
 	{
-		const SqlValue *row = row_at(rows, i);
+		const ChosenPartner *each = list_nth(chosen, i);
 
-		scope.terms[i] = terms_of(row);
-		scope.terms[i].is_reported =
-			partner.isnull || span_equal(span_of_value(partner), span_of_value(row[NAME]));
-		open_window(&scope.windows[i], &scope.terms[i], row[NAME], first, last);
-	}
-	for (int i = 0; i < scope.count; i++)
-	{
-		scope.terms[i].bank = scope_partner(&scope, row_at(rows, i)[PAYS_INTO]);
+		scope.terms[i] = each->terms;
+		scope.terms[i].bank = scope_partner(&scope, each->pays_into);
 		if (scope.terms[i].bank != NO_PARTNER)
 			scope.windows[scope.terms[i].bank].is_bank = true;
+		if (!partner.isnull)
+			read_reaches(&scope, string_value(each->name));
 	}
 
-	/* This raises, unless the partner is newer than the snapshot. */
-	if (!partner.isnull && scope_partner(&scope, partner) == NO_PARTNER)
-		partner_get(value_string(partner));
-	read_reaches(&scope);
+	if (partner.isnull)
+		read_reaches(&scope, NULL_VALUE);
+	else if (scope_partner(&scope, partner) == NO_PARTNER)
+		partner_get(value_string(partner)); /* raises, unless it is newer than the snapshot */
 	return scope;
 }
 
