@@ -121,11 +121,7 @@ currency_of(const PackedRow *row)
 static pg_attribute_always_inline bool
 same_key(const PackedRow *a, const PackedRow *b)
 {
-	const RowDetails *of_a = packed_details(a);
-	const RowDetails *of_b = packed_details(b);
-
-	Assert((of_a == NULL) == (of_b == NULL));
-	if (of_a && of_b && of_a->scope != of_b->scope)
+	if (packed_scope(a) != packed_scope(b))
 		return false;
 	if ((a->flags & ROW_ADDS_UP) && !short_spans_equal(currency_of(a), currency_of(b)))
 		return false;

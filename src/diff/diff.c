@@ -109,10 +109,7 @@ void
 diff_add(Diff *diff, const DiffRow *row)
 {
 	Size size = packed_size(row);
-	uint32 hash =
-		row->key.data
-			? name_hash(row->details ? row->details->scope >> SCOPE_KIND_BITS : 0, row->key)
-			: 1;
+	uint32 hash = row->key.data ? name_hash(row->scope >> SCOPE_KIND_BITS, row->key) : 1;
 	int partition =
 		row->key.data ? (int) (hash >> (32 - PARTITION_BITS)) & diff->partition_mask : OUTPUT;
 

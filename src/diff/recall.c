@@ -38,6 +38,18 @@ name_filter_add(NameFilter *filter, uint32 name)
 	filter->words[name & filter->word_mask] |= bits_of_name(name);
 }
 
+static inline bool
+has_alias(const PackedRow *row, const NameFilter *aliases)
+{
+	const RowPart *end = (const RowPart *) packed_next(row);
+
+	for (const RowPart *part = packed_parts(row); part < end; part++)
+		if (name_filter_has(aliases, part->aliases[0]) ||
+			name_filter_has(aliases, part->aliases[1]))
+			return true;
+	return false;
+}
+
 /*
  * Copies to the output each row whose key is wanted.  Given a filter of aliases, it also returns
  * the keys of the other rows that have one, or NULL if there are none.
@@ -59,13 +71,9 @@ put_out_keys(Spool *spool, int partition, const NameFilter *wanted, const NameFi
 		for (const PackedRow *row = (PackedRow *) block; (const char *) row < end;
 			 row = packed_next(row))
 		{
-			const uint32 *other_names = ((const RowDetails *) (row + 1))->aliases;
-
-			Assert(row->flags & ROW_HAS_DETAILS);
 			if (name_filter_has(wanted, row->hash))
 				memcpy(spool_reserve(spool, OUTPUT, row->size, 1), row, row->size);
-			else if (aliases && (name_filter_has(aliases, other_names[0]) ||
-								 name_filter_has(aliases, other_names[1])))
+			else if (aliases && has_alias(row, aliases))
 			{
 				if (more_keys == NULL)
 					more_keys = name_filter_create(rows, name_filter_size(aliases));
@@ -77,7 +85,7 @@ put_out_keys(Spool *spool, int partition, const NameFilter *wanted, const NameFi
 	return more_keys;
 }
 
-/* Its rows must have RowDetails.  One may go out twice.  Returns the bytes that it held. */
+/* A row may go out twice.  Returns the bytes that it held. */
 uint64
 recall_partition(Spool *spool, int partition, const NameFilter *keys, const NameFilter *aliases)
 {

@@ -20,9 +20,10 @@ DiffRow
 row_unpack(const PackedRow *packed)
 {
 	const char *in = packed_bytes(packed);
-	DiffRow row = {packed->flags & ~(ROW_KEYLESS | ROW_HAS_DETAILS),
-				   .details = packed_details(packed)};
+	DiffRow row = {packed->flags & ~(ROW_KEYLESS | ROW_HAS_PARTS), .parts = packed_parts(packed),
+				   .scope = packed_scope(packed)};
 
+	row.nparts = (int) ((const RowPart *) packed_next(packed) - row.parts);
 	row.key = (Span){(packed->flags & ROW_KEYLESS) ? NULL : in, packed->key_length};
 	in += packed->key_length;
 	row.amount = next_span(&in, packed->amount_length);

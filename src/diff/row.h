@@ -35,7 +35,7 @@ typedef enum RowFlag
 
 	/* These two are private to packing. */
 	ROW_KEYLESS = 1 << 6,
-	ROW_HAS_DETAILS = 1 << 7
+	ROW_HAS_PARTS = 1 << 7
 } RowFlag;
 
 #define ROW_MARKS (ROW_MARK_1 | ROW_MARK_2)
@@ -47,13 +47,12 @@ typedef struct RowAddress
 	uint16 table;
 } RowAddress;
 
-/* What a caller adds to a row if it wants to find the row again. */
-typedef struct RowDetails
+/* A stored row that a DiffRow stands for, if the caller wants to find it again. */
+typedef struct RowPart
 {
 	uint32 aliases[2]; /* name_hash() of its other names, or NO_NAME */
 	RowAddress address;
-	uint32 scope; /* equal keys in different scopes are different keys; see make_scope() */
-} RowDetails;
+} RowPart;
 
 #define NO_NAME 0
 
@@ -69,13 +68,17 @@ make_scope(uint32 number, uint32 kind)
 typedef struct DiffRow
 {
 	uint8 flags;
-	Span key;				   /* a row without one is always unmatched */
-	Span amount;			   /* a numeric, less its varlena header; likewise */
-	Span currency;			   /* empty is the same as NULL */
-	const RowDetails *details; /* or NULL */
+	Span key;	   /* a row without one is always unmatched */
+	Span amount;   /* a numeric, less its varlena header; likewise */
+	Span currency; /* empty is the same as NULL */
+
+	/* In one diff, all rows have parts or none does.  With several, the amount is their sum. */
+	const RowPart *parts;
+	int nparts;
+	uint32 scope; /* 0 without parts.  Equal keys in different scopes are different keys. */
 } DiffRow;
 
-/* A packed row: this, the RowDetails if it has any, then the bytes of each span. */
+/* A packed row: this, the scope if it has parts, the bytes of each span, then the parts. */
 typedef struct PackedRow
 {
 	uint32 hash; /* of its key or, once it is unmatched, how many rows its key has */
@@ -123,25 +126,42 @@ name_hash(uint32 scope, Span name)
 	return Max((uint32) (hash * UINT64CONST(0xBF58476D1CE4E5B9) >> 32), NO_NAME + 1);
 }
 
+/* Where the parts start, after so many bytes of spans. */
+static inline Size
+parts_offset(Size span_bytes, bool has_parts)
+{
+	return INTALIGN(sizeof(PackedRow) + (has_parts ? sizeof(uint32) : 0) + span_bytes);
+}
+
 static inline Size
 packed_size(const DiffRow *row)
 {
-	return INTALIGN(sizeof(PackedRow) + (row->details ? sizeof(RowDetails) : 0) +
-					(Size) row->key.length + row->amount.length + row->currency.length);
+	return parts_offset((Size) row->key.length + row->amount.length + row->currency.length,
+						row->nparts > 0) +
+		   sizeof(RowPart) * row->nparts;
 }
 
-static inline const RowDetails *
-packed_details(const PackedRow *packed)
+static inline uint32
+packed_scope(const PackedRow *packed)
 {
-	return (packed->flags & ROW_HAS_DETAILS) ? (const RowDetails *) (packed + 1) : NULL;
+	return (packed->flags & ROW_HAS_PARTS) ? *(const uint32 *) (packed + 1) : 0;
 }
 
 /* The key, which the amount and then the currency follow. */
 static inline const char *
 packed_bytes(const PackedRow *packed)
 {
-	return (const char *) (packed + 1) +
-		   ((packed->flags & ROW_HAS_DETAILS) ? sizeof(RowDetails) : 0);
+	return (const char *) (packed + 1) + ((packed->flags & ROW_HAS_PARTS) ? sizeof(uint32) : 0);
+}
+
+/* They go on to the end of the row. */
+static inline const RowPart *
+packed_parts(const PackedRow *packed)
+{
+	Size span_bytes = (Size) packed->key_length + packed->amount_length + packed->currency_length;
+
+	return (const RowPart *) ((const char *) packed +
+							  parts_offset(span_bytes, packed->flags & ROW_HAS_PARTS));
 }
 
 static inline const PackedRow *
@@ -217,11 +237,16 @@ row_pack(const DiffRow *row, uint32 hash, PackedRow *packed, Size size)
 						  (uint16) row->amount.length,
 						  (uint8) row->currency.length,
 						  (uint8) (row->flags | (row->key.data ? 0 : ROW_KEYLESS))};
-	if (row->details)
+	if (row->nparts > 0)
 	{
-		packed->flags |= ROW_HAS_DETAILS;
-		*(RowDetails *) out = *row->details;
-		out += sizeof(RowDetails);
+		RowPart *parts = (RowPart *) ((char *) packed + size) - row->nparts;
+
+		packed->flags |= ROW_HAS_PARTS;
+		*(uint32 *) out = row->scope;
+		out += sizeof(uint32);
+		parts[0] = row->parts[0];
+		if (row->nparts > 1)
+			memcpy(parts, row->parts, sizeof(RowPart) * row->nparts);
 	}
 	pack_span(pack_span(pack_span(out, row->key), row->amount), row->currency);
 }

@@ -176,7 +176,8 @@ read_row(Diff *diff, void *state, const RowAddress *address, const SqlValue *val
 	row.amount = read_amount(values[AMOUNT], types[AMOUNT]);
 	row.currency =
 		layout->has_currency ? read_currency(values[CURRENCY], types[CURRENCY]) : (Span){NULL};
-	row.details = NULL;
+	row.nparts = 0;
+	row.scope = 0;
 	diff_add(diff, &row);
 }
 

@@ -78,6 +78,17 @@ address_set_add(AddressSet *set, RowAddress address)
 	return true;
 }
 
+/* Adds the stored rows behind all that the diff's last step found. */
+void
+address_set_add_output(AddressSet *set, Diff *diff)
+{
+	DiffRow row;
+
+	while (diff_next(diff, &row))
+		for (int i = 0; i < row.nparts; i++)
+			address_set_add(set, row.parts[i].address);
+}
+
 bool
 address_set_has(const AddressSet *set, RowAddress address)
 {

@@ -18,6 +18,7 @@
 #include "utils/memutils.h"
 
 #include "reconcile/batch_name.h"
+#include "reconcile/batch_sums.h"
 #include "reconcile/first_pass.h"
 #include "reconcile/hand_matches.h"
 
@@ -35,6 +36,7 @@ typedef struct JournalScan
 	bool wants_payouts;
 	Totals *totals;
 	Lookup *lookup;
+	BatchSums *batch_sums;
 	int last_partner;
 	int npartners;
 	int nhand_entries; /* sorted entry_ids, which follow the windows */
@@ -73,15 +75,21 @@ partner_of(JournalScan *scan, const SqlValue *values)
 	return partner;
 }
 
-static inline void
-set_key(DiffRow *row, RowDetails *details, int partner, Span key, FirstKey name, EntryKind kind)
+static inline uint32
+key_scope(int partner, FirstKey name, EntryKind kind)
 {
-	row->key = key;
-	details->scope = make_scope(partner, name * COMPARED_KINDS + kind);
+	return make_scope(partner, name * COMPARED_KINDS + kind);
 }
 
 static inline void
-key_movement(DiffRow *row, RowDetails *details, int partner, const PartnerWindow *window,
+set_key(DiffRow *row, int partner, Span key, FirstKey name, EntryKind kind)
+{
+	row->key = key;
+	row->scope = key_scope(partner, name, kind);
+}
+
+static inline void
+key_movement(DiffRow *row, RowPart *part, int partner, const PartnerWindow *window,
 			 const SqlValue *values)
 {
 	Span id = span_of_value(values[JOURNAL_ITEM_ID]);
@@ -105,23 +113,23 @@ key_movement(DiffRow *row, RowDetails *details, int partner, const PartnerWindow
 	else if (unlikely(DatumGetInt16(values[MOVEMENT_ITEMS].value) != 1))
 		row->flags |= ROW_NEVER_AGREES;
 
-	details->aliases[1] = name_hash(partner, span_of_value(values[MOVEMENT_REFUND_OF]));
+	part->aliases[1] = name_hash(partner, span_of_value(values[MOVEMENT_REFUND_OF]));
 	if (name == KEY_IS_REFERENCE)
 	{
-		set_key(row, details, partner, reference, name, kind);
-		details->aliases[0] = name_hash(partner, id);
+		set_key(row, partner, reference, name, kind);
+		part->aliases[0] = name_hash(partner, id);
 		return;
 	}
 
-	details->aliases[0] = name_hash(partner, reference);
+	part->aliases[0] = name_hash(partner, reference);
 	if (name == KEY_IS_BATCH && kind == ENTRY_PAYMENT && !values[MOVEMENT_BATCH_ID].isnull)
 	{
-		set_key(row, details, partner,
-				(Span){DatumGetPointer(values[MOVEMENT_BATCH_ID].value), UUID_LEN}, name, kind);
-		details->aliases[1] = name_hash(partner, id);
+		set_key(row, partner, (Span){DatumGetPointer(values[MOVEMENT_BATCH_ID].value), UUID_LEN},
+				name, kind);
+		part->aliases[1] = name_hash(partner, id);
 	}
 	else
-		set_key(row, details, partner, id, KEY_IS_ID, kind);
+		set_key(row, partner, id, KEY_IS_ID, kind);
 }
 
 /* A ledger row whose item_id is one of our keys is matched by it, never by reference or batch. */
@@ -141,7 +149,7 @@ may_be_our_id(JournalScan *scan, Span id)
 }
 
 static inline void
-key_entry(JournalScan *scan, int partner, DiffRow *row, RowDetails *details, const SqlValue *values,
+key_entry(JournalScan *scan, int partner, DiffRow *row, RowPart *part, const SqlValue *values,
 		  EntryKind kind, pg_uuid_t *batch_id)
 {
 	Span id = span_of_value(values[JOURNAL_ITEM_ID]);
@@ -150,20 +158,19 @@ key_entry(JournalScan *scan, int partner, DiffRow *row, RowDetails *details, con
 
 	if (name == KEY_IS_REFERENCE)
 	{
-		set_key(row, details, partner, may_be_our_id(scan, id) ? (Span){NULL} : reference, name,
-				kind);
-		details->aliases[0] = name_hash(partner, id);
+		set_key(row, partner, may_be_our_id(scan, id) ? (Span){NULL} : reference, name, kind);
+		part->aliases[0] = name_hash(partner, id);
 	}
 	else if (name == KEY_IS_BATCH && kind == ENTRY_PAYMENT &&
 			 (parse_batch_name(id, batch_id) ||
 			  (parse_batch_name(reference, batch_id) && !may_be_our_id(scan, id))))
 	{
-		set_key(row, details, partner, (Span){(const char *) batch_id, UUID_LEN}, name, kind);
-		details->aliases[0] = name_hash(partner, id);
-		details->aliases[1] = name_hash(partner, reference);
+		set_key(row, partner, (Span){(const char *) batch_id, UUID_LEN}, name, kind);
+		part->aliases[0] = name_hash(partner, id);
+		part->aliases[1] = name_hash(partner, reference);
 	}
 	else
-		set_key(row, details, partner, id, KEY_IS_ID, kind);
+		set_key(row, partner, id, KEY_IS_ID, kind);
 }
 
 static inline bool
@@ -177,8 +184,8 @@ is_matched_by_hand(JournalScan *scan, const SqlValue *entry)
 
 /* Returns whether the row goes to the diff.  Those that may be a payout's go without a key. */
 static inline bool
-read_entry(JournalScan *scan, int partner, DiffRow *row, RowDetails *details,
-		   const SqlValue *values, pg_uuid_t *batch_id)
+read_entry(JournalScan *scan, int partner, DiffRow *row, RowPart *part, const SqlValue *values,
+		   pg_uuid_t *batch_id)
 {
 	PartnerWindow *window = &scan->windows[partner];
 	DateADT day = DatumGetDateADT(values[LEDGER_BOOKED_ON].value);
@@ -192,13 +199,13 @@ read_entry(JournalScan *scan, int partner, DiffRow *row, RowDetails *details,
 				 (range_has_day(&window->wanted, day) ? MARK_WANTED : 0) |
 				 (range_has_day(&window->closing, day) ? MARK_CLOSING : 0);
 	row->key = (Span){NULL};
-	details->aliases[0] = details->aliases[1] = NO_NAME;
+	part->aliases[0] = part->aliases[1] = NO_NAME;
 
 	if (unlikely(!kind_is_movement(kind)))
 		return scan->wants_payouts &&
 			   (kind == ENTRY_PAYOUT || (kind == ENTRY_OTHER && window->is_bank));
 	if (likely(!is_matched_by_hand(scan, values)))
-		key_entry(scan, partner, row, details, values, kind, batch_id);
+		key_entry(scan, partner, row, part, values, kind, batch_id);
 	return true;
 }
 
@@ -207,7 +214,7 @@ read_journal_row(Diff *diff, void *state, const RowAddress *address, const SqlVa
 {
 	JournalScan *scan = state;
 	int partner = partner_of(scan, values);
-	RowDetails details;
+	RowPart part;
 	pg_uuid_t batch_id;
 	DiffRow row;
 
@@ -221,16 +228,22 @@ read_journal_row(Diff *diff, void *state, const RowAddress *address, const SqlVa
 	}
 
 	/* Field by field, since an initializer would first clear it all, which is slow. */
-	details.scope = make_scope(partner, 0);
-	details.address = *address;
-	row.details = &details;
+	row.scope = make_scope(partner, 0);
+	part.address = *address;
+	row.parts = &part;
+	row.nparts = 1;
 	row.amount = span_of_value(values[JOURNAL_AMOUNT]);
 	row.currency = span_of_value(values[JOURNAL_CURRENCY]);
 	if (holds_movements(address->table))
-		key_movement(&row, &details, partner, &scan->windows[partner], values);
-	else if (!read_entry(scan, partner, &row, &details, values, &batch_id))
+		key_movement(&row, &part, partner, &scan->windows[partner], values);
+	else if (!read_entry(scan, partner, &row, &part, values, &batch_id))
 		return;
-	diff_add(diff, &row);
+
+	if (holds_movements(address->table) &&
+		row.scope == key_scope(partner, KEY_IS_BATCH, ENTRY_PAYMENT))
+		add_to_batch_sums(&scan->batch_sums, diff, &row);
+	else
+		diff_add(diff, &row);
 }
 
 static void
@@ -270,6 +283,7 @@ end_scan(Diff *diff, void *state)
 		send_total(diff, &bytes, lfirst(cell));
 	if (scan->totals)
 		totals_free(scan->totals);
+	end_batch_sums(&scan->batch_sums, diff);
 	if (scan->lookup)
 		lookup_end(scan->lookup);
 	scan->totals = NULL;
@@ -368,7 +382,6 @@ diff_under_second_keys(Reconciliation *reconciliation, JournalScan *scan, Diff *
 	SecondScan second = {reconciliation, scan};
 	bool has_second_key = false;
 	AddressSet *unmatched;
-	DiffRow row;
 
 	for (int i = 0; i < scan->npartners; i++)
 	{
@@ -379,8 +392,7 @@ diff_under_second_keys(Reconciliation *reconciliation, JournalScan *scan, Diff *
 		return NULL;
 
 	unmatched = address_set_create();
-	while (diff_next(first, &row))
-		address_set_add(unmatched, row.details->address);
+	address_set_add_output(unmatched, first);
 	scan->counts = false;
 	second.diff = diff_begin();
 	address_set_visit_new(unmatched, read_row_again, &second);

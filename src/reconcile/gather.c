@@ -348,10 +348,7 @@ load_row(void *state, RowAddress address)
 static void
 load_output(Gathering *gathering, Diff *diff)
 {
-	DiffRow row;
-
-	while (diff_next(diff, &row))
-		address_set_add(gathering->rows, row.details->address);
+	address_set_add_output(gathering->rows, diff);
 	while (address_set_visit_new(gathering->rows, load_row, gathering))
 		;
 }
