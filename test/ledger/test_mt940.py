@@ -45,6 +45,8 @@ def test_several_statements_and_one_account_of_them(ledger):
         ("260302C5,NTRFa", "a - payment 5 EUR 2026-03-02"),
         ("260302CR000005,1NTRFa//b", "a b payment 5.1 EUR 2026-03-02"),
         ("260302C500NTRFNONREF//NONREF", "- - payment 500 EUR 2026-03-02"),
+        ("260302C5,00 NTRFa//b", "a b payment 5.00 EUR 2026-03-02"),
+        ("260302CR5,00//b", "- b payment 5.00 EUR 2026-03-02"),
         ("260302D5,N051", "- - other -5 EUR 2026-03-02"),
         ("260302RC5,NTRFa", "a - return -5 EUR 2026-03-02"),
         ("260302RDR5,NTRFa", "a - return 5 EUR 2026-03-02"),

@@ -195,6 +195,27 @@ take_mark(Span *text, Mt940Entry *entry)
 	return true;
 }
 
+/* As in "NTRF".  After an amount with its comma, some banks put a blank, or leave the type out. */
+static bool
+take_type(Span *text, Mt940Entry *entry)
+{
+	bool amount_has_ended = memchr(entry->amount.data, ',', entry->amount.length) != NULL;
+	Span rest = *text;
+
+	entry->type = take_bytes(text, 0);
+	if (amount_has_ended && take(&rest, "//"))
+		return true;
+	if (amount_has_ended && take(&rest, " N"))
+		take_bytes(text, 1);
+	if (!is_letter(peek(*text)))
+		return false;
+
+	entry->type = take_bytes(text, 0);
+	for (int i = 0; i < 4 && text->length > 0; i++)
+		entry->type.length += take_character(text).length;
+	return true;
+}
+
 static void
 split_references(Span text, Mt940Entry *entry)
 {
@@ -232,11 +253,8 @@ mt940_parse_entry(Span value, Mt940Entry *entry)
 		return false;
 
 	entry->amount = mt940_take_amount(&line);
-	if (!has_digit(entry->amount) || !is_letter(peek(line)))
+	if (!has_digit(entry->amount) || !take_type(&line, entry))
 		return false;
-	entry->type = take_bytes(&line, 0);
-	for (int i = 0; i < 4 && line.length > 0; i++)
-		entry->type.length += take_character(&line).length;
 	split_references(line, entry);
 	entry->details = trimmed(mt940_take_line(&value));
 	return true;
