@@ -52,7 +52,7 @@ SELECT after(false, '{answer submitted, answer submitted, answer accepted, answe
                       webhook accepted, webhook accepted, webhook unknown, batch declined}');
 SELECT * FROM record_webhook('a', 'accepted', partner_reference => 'ref_1');
 SELECT * FROM record_webhook('a', 'accepted', partner_reference => 'ref_2', amount => 4);
-SELECT source, outcome, reason, partner_reference, amount FROM messages ORDER BY ctid;
+SELECT source, outcome, reason, partner_reference, amount FROM messages ORDER BY 1, 2, 3, 4;
 SELECT outcome FROM attempts;
 
 -- An accepted payment can be called not paid only if it is in dispute, and has no live refund.

@@ -2,7 +2,7 @@
 
 -- Every event, on a payment in every status. The state diagram in the manual is checked against the result.
 SELECT set_partner('acme', dedupe_window => '1 day');
-CREATE TABLE statuses (status text, way text);
+CREATE TABLE statuses (status text, way text, place serial);
 INSERT INTO statuses VALUES
     ('pending', 'retry'), ('in_flight', NULL), ('submitted', 'submitted'), ('unknown', 'unknown'), ('needs_fix', 'fix'),
     ('accepted', 'accepted'), ('declined', 'declined'), ('cancelled', 'fix'), ('returned', 'returned');
@@ -55,4 +55,4 @@ SELECT source || ' ' || outcome, format(statement, outcome)
  ORDER BY s, o;
 
 SELECT event, status, try(format('SELECT walk(%L, %L)', status, statement)) FROM events, statuses
- ORDER BY number, statuses.ctid \crosstabview
+ ORDER BY number, place \crosstabview
