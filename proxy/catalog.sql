@@ -208,7 +208,7 @@ CALL generate_function('reopen',
     ARRAY['discrepancy_id bigint', 'note text']::text[],
     'void');
 CALL generate_function('replace_payment',
-    ARRAY['idempotency_key text', 'new_key text', 'amount numeric DEFAULT NULL::numeric', 'payload jsonb DEFAULT NULL::jsonb', 'note text DEFAULT NULL::text']::text[],
+    ARRAY['idempotency_key text', 'new_key text', 'amount numeric DEFAULT NULL::numeric', 'payload jsonb DEFAULT NULL::jsonb', 'note text DEFAULT NULL::text', 'confirmed_not_paid boolean DEFAULT false', 'checked_at timestamp with time zone DEFAULT NULL::timestamp with time zone']::text[],
     'batchrecon.payment');
 CALL generate_function('request_payment',
     ARRAY['idempotency_key text', 'partner text', 'order_id bigint', 'amount numeric', 'currency text', 'payload jsonb DEFAULT NULL::jsonb', 'claim boolean DEFAULT false']::text[],

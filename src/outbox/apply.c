@@ -11,6 +11,7 @@
 #include "postgres.h"
 
 #include "errors.h"
+#include "outbox/after_hold.h"
 #include "outbox/apply.h"
 #include "outbox/evidence.h"
 #include "outbox/relatives.h"
@@ -102,6 +103,8 @@ hint_for_refusal(const Payment *payment, Verdict verdict)
 {
 	TimestampTz now = clock_now();
 
+	if (verdict == REFUSED_UNCONFIRMED && last_send_that(may_be_lost, payment))
+		return ASK_AFTER_HOLD;
 	if (verdict == REFUSED_UNCONFIRMED)
 		return "Ask the partner. If it was not paid, pass confirmed_not_paid => true.";
 	if (verdict == REFUSED_UNDISPUTED)

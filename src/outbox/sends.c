@@ -38,7 +38,8 @@ is_unrefused(const Send *send)
 	return !outcome_is_refusal(send->outcome) && !send->overruled;
 }
 
-static bool
+/* It stands for whatever a recovery may have lost, and no person has ruled that out. */
+bool
 may_be_lost(const Send *send)
 {
 	return send->in_doubt && send->batch_id == NULL;

@@ -12,6 +12,7 @@ typedef bool (*SendTest)(const Send *send);
 extern bool is_in_doubt(const Send *send);
 extern bool awaits_result(const Send *send);
 extern bool is_open_duplicate(const Send *send);
+extern bool may_be_lost(const Send *send);
 extern Send *last_send_that(SendTest test, const Payment *payment);
 
 extern bool has_settled_send(const Payment *payment);

@@ -11,6 +11,7 @@
 #include "outbox/apply.h"
 #include "outbox/relatives.h"
 #include "people/resolve.h"
+#include "store/records.h"
 
 static Datum
 record_inquiry(FunctionCallInfo fcinfo)

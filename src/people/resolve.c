@@ -10,24 +10,12 @@
 #include "common/private.h"
 #include "errors.h"
 #include "guard/guard.h"
+#include "outbox/after_hold.h"
 #include "outbox/apply.h"
 #include "outbox/relatives.h"
 #include "people/resolve.h"
 #include "request/request.h"
 #include "store/records.h"
-
-/* When an inquiry began; by default now. */
-TimestampTz
-checked_at_argument(SqlValue checked_at)
-{
-	TimestampTz now = clock_now();
-
-	if (value_time(checked_at) > now)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("checked_at must not be in the future"),
-				errhint("Pass the database's time from just before the partner was asked."));
-	return checked_at.isnull ? now : value_time(checked_at);
-}
 
 /* For an accepted payment that is to be called not paid. */
 static void
@@ -73,6 +61,8 @@ resolve(Store *store, Payment **payment, Event event, const char *note)
 				   outcome_is_refusal(outcome) ? "called not paid"
 											   : psprintf("called %s", outcome_name(outcome)));
 
+	if (outcome_is_refusal(outcome))
+		check_asked_since_hold(store, *payment, event.confirmed_not_paid, event.checked_at);
 	if ((*payment)->status == STATUS_PENDING)
 		check_can_be_sent(*payment);
 	if ((*payment)->status == STATUS_PENDING ||

@@ -8,7 +8,6 @@
 #include "outbox/transition.h"
 #include "store/store.h"
 
-extern TimestampTz checked_at_argument(SqlValue checked_at);
 extern void resolve(Store *store, Payment **payment, Event event, const char *note);
 
 #endif

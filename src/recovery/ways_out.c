@@ -10,6 +10,7 @@
 
 #include "common/owner.h"
 #include "guard/guard.h"
+#include "outbox/after_hold.h"
 #include "outbox/apply.h"
 #include "store/records.h"
 
@@ -61,14 +62,10 @@ hold_unfinished_payments(void)
 	static OwnerQuery unfinished = {"SELECT idempotency_key FROM batchrecon.payment_requests"
 									" WHERE queued_at IS NOT NULL ORDER BY 1",
 									.latest = true};
-	Store *store;
-	Rows keys;
+	Store *store = store_open("hold_after_recovery()");
+	Rows keys = owner_query(&unfinished, 0, NULL);
 	int64 held = 0;
 
-	/* Waits for claims that began before the pause, and keeps later ones from missing it. */
-	LockRelationOid(extension_relid("payment_requests"), ShareRowExclusiveLock);
-	store = store_open("hold_after_recovery()");
-	keys = owner_query(&unfinished, 0, NULL);
 	for (uint64 i = 0; i < keys.count; i++)
 	{
 		MemoryContext caller = store_next_item(store);
@@ -86,14 +83,15 @@ SQL_FUNCTION(batchrecon_hold_after_recovery)
 {
 	static OwnerQuery pause = {
 		"SELECT batchrecon.set_partner(name, paused => true) FROM batchrecon.partners"};
-	int64 held;
 
 	PreventCommandIfReadOnly("hold_after_recovery()");
 	lift_guard();
 	owner_query(&pause, 0, NULL);
-	held = hold_unfinished_payments();
-	record_for_every_partner("hold_after_recovery", NULL);
-	PG_RETURN_INT64(held);
+
+	/* Waits for claims that began before the pause, and keeps later ones from missing it. */
+	LockRelationOid(extension_relid("payment_requests"), ShareRowExclusiveLock);
+	record_hold();
+	PG_RETURN_INT64(hold_unfinished_payments());
 }
 
 SQL_FUNCTION(batchrecon_resume_sending)

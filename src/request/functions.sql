@@ -38,7 +38,7 @@ COMMENT ON FUNCTION batchrecon.refund_payment IS
 
 CREATE FUNCTION batchrecon.replace_payment(
     idempotency_key text, new_key text, amount numeric DEFAULT NULL, payload jsonb DEFAULT NULL,
-    note text DEFAULT NULL)
+    note text DEFAULT NULL, confirmed_not_paid boolean DEFAULT false, checked_at timestamptz DEFAULT NULL)
 RETURNS batchrecon.payment
     LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'batchrecon_replace_payment';
 COMMENT ON FUNCTION batchrecon.replace_payment IS

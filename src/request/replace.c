@@ -7,6 +7,7 @@
 #include "common/private.h"
 #include "errors.h"
 #include "guard/guard.h"
+#include "outbox/after_hold.h"
 #include "outbox/apply.h"
 #include "outbox/relatives.h"
 #include "request/request.h"
@@ -80,6 +81,8 @@ replace_payment(FunctionCallInfo fcinfo)
 {
 	char *key = value_string(required(ARG(0), "idempotency_key"));
 	char *new_key = key_argument(ARG(1), "new_key");
+	bool confirmed = value_is_true(ARG(5));
+	TimestampTz checked_at = checked_at_argument(ARG(6));
 	Store *store = store_open("replace_payment()");
 	Payment *old;
 	Payment draft;
@@ -96,12 +99,14 @@ replace_payment(FunctionCallInfo fcinfo)
 	reply = request_once(store, &draft, clock_now(), false);
 	if (!reply.replayed)
 	{
+		check_asked_since_hold(store, old, confirmed, checked_at);
 		if (draft.refund_of)
 			count_refund(store, &draft);
 		check_may_be_paid(store, &draft);
 		action_record((Action){"replace", old->partner, old->key,
 							   .note = PG_ARGISNULL(4) ? psprintf("replaced by %s", new_key)
-													   : note_argument(ARG(4))});
+													   : note_argument(ARG(4)),
+							   .checked_at = confirmed ? checked_at : NO_TIME});
 	}
 	store_close(store);
 	return return_payment(fcinfo, &reply);

@@ -48,7 +48,7 @@ action_record(Action action)
 				VALUES(time_value(clock_now()), acting_role(), string_value(action.name),
 					   string_value(action.partner), string_value(action.item_id),
 					   string_value(outcome_name(action.outcome)), string_value(action.note),
-					   time_value(action.outcome == OUTCOME_NONE ? NO_TIME : action.checked_at),
+					   time_value(action.checked_at == 0 ? NO_TIME : action.checked_at),
 					   value_of(Int64GetDatum(action.discrepancy_id))));
 	store_commit_durably();
 }
@@ -63,4 +63,17 @@ note_argument(SqlValue note)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("note must not be empty"),
 				errhint("Say what was found out, or why this is done."));
 	return words;
+}
+
+/* When an inquiry began; by default now. */
+TimestampTz
+checked_at_argument(SqlValue checked_at)
+{
+	TimestampTz now = clock_now();
+
+	if (value_time(checked_at) > now)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("checked_at must not be in the future"),
+				errhint("Pass the database's time from just before the partner was asked."));
+	return checked_at.isnull ? now : value_time(checked_at);
 }

@@ -14,7 +14,7 @@ typedef struct Action
 	const char *item_id;
 	Outcome outcome;
 	const char *note;
-	TimestampTz checked_at; /* read only with an outcome */
+	TimestampTz checked_at; /* 0 for none */
 	int64 discrepancy_id;	/* 0 for none */
 } Action;
 
@@ -22,5 +22,6 @@ extern List *order_lock(const char *partner, Datum order_id, const char *key);
 extern void order_keep_only(const char *partner, Datum order_id, const char *key);
 extern void action_record(Action action);
 extern char *note_argument(SqlValue note);
+extern TimestampTz checked_at_argument(SqlValue checked_at);
 
 #endif

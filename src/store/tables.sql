@@ -208,4 +208,6 @@ CREATE INDEX actions_item ON batchrecon.actions (item_id);
 ALTER TABLE batchrecon.actions REPLICA IDENTITY FULL;
 SELECT pg_catalog.pg_extension_config_dump('batchrecon.actions', '');
 COMMENT ON TABLE batchrecon.actions IS 'What people did to items: who, when and why.';
+COMMENT ON COLUMN batchrecon.actions.checked_at IS
+    'When the inquiry began. For hold_after_recovery, the latest time that it found on a request or a resolution.';
 

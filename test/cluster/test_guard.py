@@ -67,6 +67,30 @@ def test_a_restored_dump(cluster, restored):
     check_is_held(cluster, "a dump was restored", restored)
 
 
+@pytest.mark.parametrize("again", ["resolve_payment('a', 'retry', 'why'{})", "replace_payment('a', 'b'{})"])
+def test_a_declined_payment_that_lost_work_paid_is_not_paid_again_unasked(cluster, database, tmp_path, again):
+    again, copy = f"SELECT batchrecon.{again}", f"{database}_restored"
+    request(cluster, "a", database=database)
+    with cluster.connect(database) as db:
+        grant_levels(db)
+        db.execute("SELECT batchrecon.set_partner('acme', lease => '1 hour')")
+        db.execute("SELECT batchrecon.record_result(batch_id, item_id, 'declined') FROM batchrecon.claim_batch('acme')")
+        run(cluster, database, "pg_dump", "-f", tmp_path / "dump")
+        db.execute(again.format(""))
+    assert len(send(cluster, database)) == 1
+
+    cluster.create_database(copy, extension=False)
+    psql(cluster, copy, tmp_path / "dump")
+    with cluster.connect(copy, "test_operator") as operator:
+        operator.execute("SELECT batchrecon.hold_after_recovery(), batchrecon.set_partner('acme', paused => false)")
+        for arguments in ("", ", confirmed_not_paid => true"):
+            with pytest.raises(psycopg.Error, match="(?s)work that a recovery lost.*could arrive until") as raised:
+                operator.execute(again.format(arguments))
+            assert raised.value.sqlstate == "RC002"
+    request(cluster, "later", database=copy)
+    assert send(cluster, copy) == ["later"]
+
+
 def test_only_what_trusts_an_unpaid_status_is_refused(cluster, restored):
     with cluster.connect(restored) as db:
         for call in (

@@ -42,8 +42,7 @@ def announce_return(world, transfer, returned):
 
 
 def excuse_order(world, transfer):
-    if payment := world.payments.get(transfer.item_id):
-        world.excused_orders.add(payment.order_id)
+    world.excused_orders.add(world.payment_of(transfer).order_id)
 
 
 def settle(world):

@@ -30,7 +30,7 @@ def never_paid_twice(world):
     times_paid, orders_paid, refunded = Counter(), Counter(), Counter()
     for transfer in world.partner.transfers:
         if transfer.state == "paid" and transfer.item_id not in world.excused_keys:
-            payment = world.payments[transfer.item_id]
+            payment = world.payment_of(transfer)
             times_paid[payment.key] += 1
             if transfer.is_live and payment.order_id not in world.excused_orders:
                 if payment.refund_of:
@@ -41,13 +41,13 @@ def never_paid_twice(world):
     for name, count in (times_paid + orders_paid).items():
         assert count <= 1, f"{name} was paid twice"
     for original, total in refunded.items():
-        assert total <= world.payments[original].amount, f"the refunds of {original} exceed it"
+        assert total <= (world.lost | world.payments)[original].amount, f"the refunds of {original} exceed it"
 
 
 def unpaid_means_unpaid(world):
     at_large = {transfer.item_id for transfer in world.partner.transfers if transfer.is_live}
     at_large.update(key for request in world.requests if world.now < request.deadline for key in request.amounts)
-    for key in sorted(at_large - world.excused_keys):
+    for key in sorted(at_large - world.excused_keys - world.unheld_keys):
         status = world.payments[key].status
         assert status not in SURELY_UNPAID, f"{key} is {status}, but may have been paid"
 
@@ -57,7 +57,7 @@ def check_send(world, payment):
     for transfer in world.partner.transfers:
         if transfer.item_id in world.excused_keys:
             continue
-        earlier = world.payments[transfer.item_id]
+        earlier = world.payment_of(transfer)
         if earlier.key == payment.key and transfer.state not in REFUSALS:
             remembered_until = transfer.arrived_at + (world.partner.window or 0)
             assert world.now + LEASE <= remembered_until, f"{payment.key} was sent to be paid twice"

@@ -96,6 +96,12 @@ RULES = {
     "a recovery holds what is unfinished": always(LEASES, "status_is_finished(payment->status)"),
     "a restored dump is noticed": ("guard/guard.c", ".doubt = DUMP", ".doubt = NULL"),
     "it stops replacements too": without("request/replace.c", "guard_unpaid_statuses();"),
+    "after a hold, a retry must be confirmed": without(
+        "people/resolve.c", "check_asked_since_hold(store, *payment, event.confirmed_not_paid, event.checked_at);"
+    ),
+    "and so must a replacement": without(
+        "request/replace.c", "check_asked_since_hold(store, old, confirmed, checked_at);"
+    ),
     "a window that began in the future is closed": always(LEASES, "payment->first_claim <= now + CLOCK_TOLERANCE"),
     "a payment queued in the future comes forward": never(
         "outbox/claim.c", "requeue_misdated(store, name, start.expires == NO_TIME)"

@@ -28,7 +28,14 @@ NO_PEOPLE = {people.inquire: 0, people.guess: 0, people.cancel: 0, people.replac
 RETURNS = {network.capture_more: 3, network.take_back: 4, network.reverse_a_return: 2}
 CHANGES_OF_MIND = {network.refuse_after_all: 3, network.pay_after_all: 3}
 WRONG_CLOCKS = {server.step_the_clock: 4}
-RESTORES = {server.back_up: 1.5, server.restore: 0.8, server.recover: 6, server.lose_a_claim: 0.3}
+RESTORES = {
+    server.back_up: 1.5,
+    server.restore: 0.8,
+    server.recover: 6,
+    server.lose_a_claim: 0.3,
+    server.lose_a_second_try: 0.6,
+    people.repeat_lost_work: 4,
+}
 
 
 @dataclass

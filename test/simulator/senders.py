@@ -12,7 +12,7 @@ def send(world, batch_id, attempts):
         assert attempt <= world.evidence[key].attempts_granted + MAX_ATTEMPTS, f"{key} was sent too often"
         promises.check_send(world, world.payments[key])
         world.evidence[key].sends += 1
-        world.sent_since_backup[key] = world.payments[key].order_id
+        world.sent_since_backup[key] = world.payments[key]
 
     fate = world.random.random()
     if fate < 0.1:
@@ -25,8 +25,13 @@ def send(world, batch_id, attempts):
 
 def submit(world, function, *args):
     """A checkout is sent by whoever gets its batch_id."""
-    rows = world.call(function, *args, columns="batch_id::text, idempotency_key, attempts", refusable=True)
-    for batch_id, key, attempt in rows or []:
+    columns = "batch_id::text, idempotency_key, attempts, order_id, replayed"
+    for batch_id, key, attempt, order_id, replayed in (
+        world.call(function, *args, columns=columns, refusable=True) or []
+    ):
+        # A new request or refund is taken on trust. Only adopting the lost work could show that it repeats some.
+        if not replayed and any(payment.order_id == order_id for payment in world.lost.values()):
+            world.excused_orders.add(order_id)
         if batch_id:
             send(world, batch_id, {key: attempt})
 

@@ -2,7 +2,8 @@
 
 import copy
 
-from simulator import senders
+from simulator import network, people, senders
+from simulator.promises import FINISHED
 from simulator.world import DAY
 
 
@@ -60,11 +61,21 @@ def restore(world):
     world.before = world.payments
     world.inquiries = [inquiry for inquiry in world.inquiries if inquiry.key in world.payments]
 
-    # A hold covers what the backup has as unfinished. The rest is for the ledger to show.
-    for key, order_id in world.sent_since_backup.items():
-        if key not in world.payments or world.payments[key].status in ("declined", "cancelled", "accepted", "returned"):
-            world.excused_keys.add(key)
-            world.excused_orders.add(order_id)
+    world.lost |= world.sent_since_backup
+    for key in world.sent_since_backup:
+        if key not in world.payments or world.payments[key].status in FINISHED:
+            world.unheld_keys.add(key)
+
+
+def lose_a_second_try(world):
+    """A payment that the backup has as given up goes out again before the restore."""
+    if not world.is_restored and (payments := people.given_up(world)):
+        back_up(world)
+        people.pay_again(world, world.random.choice(payments))
+        senders.claim(world)
+        while world.requests:
+            network.arrive(world)
+        restore(world)
 
 
 def recover(world):

@@ -112,13 +112,15 @@ class World:
         self.disproved_key = None  # by a person, in this step
         self.requested_at, self.changed_at = {}, {}
         self.backup = None
-        self.sent_since_backup = {}  # each key's order
+        self.sent_since_backup = {}  # the payments, by key
+        self.lost = {}  # likewise, those of which a restore has lost a send
+        self.unheld_keys = set()  # those among them that the backup lacked, or had as finished
         self.is_restored = False  # and nobody has dealt with that yet
         self.all_clears = 0
 
         # No outbox can keep a partner from paying what it had refused, or from taking money again after
-        # it was returned. Nor does a backup know later payments. The first set has the keys that may then be
-        # paid twice, and the second the orders that two keys may pay.
+        # it was returned. The first set has the keys that may then be paid twice, and the second the orders
+        # that two keys may pay.
         self.excused_keys, self.excused_orders = set(), set()
 
         self.clock_is_set = False
@@ -193,6 +195,9 @@ class World:
             wanted = [p for p in payments if p.status in likely or p.contradiction and "contradiction" in likely]
             payments = wanted or payments
         return self.random.choice(payments) if payments else None
+
+    def payment_of(self, transfer):
+        return self.payments.get(transfer.item_id) or self.lost[transfer.item_id]
 
     def new_key(self):
         self.keys_used += 1

@@ -154,6 +154,8 @@ CALL batchrecon.extend('batchrecon.record_response(uuid, integer, bytea, jsonb)'
 CALL batchrecon.extend('batchrecon.record_result'::regproc, 'amount numeric = NULL');
 CALL batchrecon.extend('batchrecon.record_inquiry'::regproc, 'amount numeric = NULL');
 CALL batchrecon.extend('batchrecon.resolve_payment'::regproc, 'amount numeric = NULL');
+CALL batchrecon.extend('batchrecon.replace_payment'::regproc,
+                       'confirmed_not_paid boolean = false, checked_at timestamptz = NULL');
 CALL batchrecon.extend('batchrecon.record_webhook'::regproc, 'amount numeric = NULL, partner text = NULL');
 CALL batchrecon.extend('batchrecon.sign_off'::regproc, result => 'bigint');
 CALL batchrecon.extend('batchrecon.reconcile'::regproc,
