@@ -99,6 +99,18 @@ TABLE money;
 SELECT status FROM record_result((request_payment('c', 'acme', 'c', 10, 'USD', claim => true)).batch_id, 'c', 'returned');
 SELECT replace_payment('c', 'd');
 
+-- A refund that a person had called not paid turns out paid, after its original came back.
+CALL start_over();
+CALL answered('a', 'accepted');
+SELECT status FROM refund_payment('r', 'a');
+SELECT status FROM record_result(claim(), 'r', 'unknown');
+SELECT status FROM record_return('a', 'dp_1');
+CALL pass('5 min');
+SELECT status FROM resolve_payment('r', 'fix', 'no trace of it', confirmed_not_paid => true);
+SELECT contradiction FROM outbox WHERE idempotency_key = 'a';
+SELECT status FROM record_webhook('r', 'accepted');
+SELECT contradiction FROM outbox WHERE idempotency_key = 'a';
+
 -- An adopted payment's replacement is sent like any other.
 CALL start_over();
 SELECT status FROM adopt_payments('acme', '{old}', '{order}', '{10}', '{USD}');
