@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "common/amount.h"
 #include "reconcile/account.h"
 
 static void
@@ -80,15 +81,25 @@ static void
 add_for_close(const Reconciliation *reconciliation, Part *part, Balance *balance,
 			  const JournalRow *row)
 {
+	const DayRange *closing = &reconciliation->scope.windows[row->partner].closing;
 	int sign = row->role == ROLE_LEDGER ? 1 : -1;
 
-	if (range_has_day(&reconciliation->scope.windows[row->partner].closing, row->day))
+	part->outlasts_close |= row->day > closing->last_day;
+	if (range_has_day(closing, row->day))
 		sum_add(&balance->closing_gap, row->amount, sign);
 	if (!is_cleared(row->address.table))
 	{
 		sum_add(&balance->open_gap, row->amount, sign);
 		append_to(&part->open_rows, &row->address, sizeof(RowAddress));
 	}
+}
+
+/* Such a movement moves no money, so its day is none of its item's days. */
+static bool
+only_brings_a_reference(const JournalRow *row)
+{
+	return row->role == ROLE_MOVEMENT && row->items == 0 &&
+		   amount_sign(span_numeric(row->amount)) == 0;
 }
 
 /* Adds a row to the part of the given kind. */
@@ -117,9 +128,12 @@ account_add(const Reconciliation *reconciliation, Account *account, const Journa
 
 	balance = balance_for(part, row->currency);
 	sum_add(&balance->amount[side], row->amount, 1);
-	part->last_day[side] = Max(part->last_day[side], row->day);
-	part->has_wanted_day |=
-		range_has_day(&reconciliation->scope.windows[row->partner].wanted, row->day);
+	if (!only_brings_a_reference(row))
+	{
+		part->last_day[side] = Max(part->last_day[side], row->day);
+		part->has_wanted_day |=
+			range_has_day(&reconciliation->scope.windows[row->partner].wanted, row->day);
+	}
 	if (side == OURS)
 		add_movement(reconciliation, part, balance, row);
 	else

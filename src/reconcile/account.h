@@ -38,6 +38,7 @@ typedef struct Part
 	DateADT last_day[2]; /* by Side */
 	bool has_wanted_day;
 	bool has_refund_return;	  /* a ledger row of that very kind */
+	bool outlasts_close;	  /* some row is later than the period that is being closed */
 	StringInfoData open_rows; /* of RowAddress; only for a close */
 	FindingKind finding;
 } Part;

@@ -11,7 +11,8 @@
 
 #include "common/amount.h"
 #include "outbox/transition.h"
-#include "reconcile/matching.h"
+#include "reconcile/credits.h"
+#include "reconcile/hand_matches.h"
 
 /* The item of one id, as its rows go by: first movements, then ledger rows, then members. */
 typedef struct ItemInMaking
@@ -19,9 +20,8 @@ typedef struct ItemInMaking
 	MatchItem item;
 	bool is_identified; /* if so, an item.number of NO_ITEM means that no payment has the id */
 	int movements;
-	int held[2];   /* by Leg: 1 if our journal holds an amount, else 0 */
-	Sum booked[2]; /* by Leg: the ledger rows under its id; strays count as returns */
-	bool has_other_currency;
+	int held[2]; /* by Leg: 1 if our journal holds an amount, else 0 */
+	Credits credits;
 } ItemInMaking;
 
 static void
@@ -136,37 +136,17 @@ take_ledger_row(Matching *matching, ItemInMaking *making, JournalRow *row)
 	if (identify(matching, making))
 	{
 		row->item = making->item.number;
-		making->has_other_currency |= !span_equal(row->currency, making->item.currency);
-		sum_add(&making->booked[is_stray(matching, row->item, row->kind) ? LEG_RETURN
-																		 : leg_of_kind(row->kind)],
-				row->amount, 1);
+		if (!hand_match_of_entry(matching->reconciliation->hand_matches, row->entry_id))
+			note_possible_credit(matching, &making->credits, &making->item, row);
 	}
 	record_list_add(matching->unplaced, row);
-}
-
-/*
- * Do the rows under its id give back its whole amount, though we hold no return?  For an item that
- * was never paid, a row of any kind may do so, since a bank need not call that a return.
- */
-static bool
-is_credited_back(const ItemInMaking *making)
-{
-	Sum rest = {0};
-
-	if (making->item.returned.data || making->has_other_currency)
-		return false;
-	sum_add(&rest, making->item.amount, 1);
-	sum_add_sum(&rest, &making->booked[LEG_RETURN], 1);
-	if (making->item.standing == STANDING_UNPAID)
-		sum_add_sum(&rest, &making->booked[LEG_OWN], 1);
-	return sum_is_zero(&rest);
 }
 
 /* A send that was refused, and repeated since, paid nothing in this batch. */
 static void
 take_member(Matching *matching, ItemInMaking *making, const JournalRow *member)
 {
-	making->item.credited_back = is_credited_back(making);
+	making->item.credits = credits_for_all_sends(&making->credits, &making->item);
 	for (Leg leg = LEG_OWN; leg <= (member->was_refused ? LEG_OWN : LEG_RETURN); leg++)
 	{
 		JournalRow candidate = candidate_of(&making->item, leg);
@@ -177,7 +157,10 @@ take_member(Matching *matching, ItemInMaking *making, const JournalRow *member)
 		candidate.sent_again = member->sent_again;
 		candidate.was_refused = member->was_refused;
 		if (member->was_refused)
+		{
 			candidate.standing = STANDING_UNPAID;
+			candidate.credit = credits_for_earlier_sends(matching, &making->credits, &making->item);
+		}
 		if (leg == LEG_OWN || candidate.standing == STANDING_PAID)
 			record_list_add(matching->members, &candidate);
 	}
@@ -207,7 +190,7 @@ make_item(Matching *matching, Sorter *rows_by_id)
 
 	if (identify(matching, &making))
 	{
-		making.item.credited_back = is_credited_back(&making);
+		making.item.credits = credits_for_all_sends(&making.credits, &making.item);
 		record_list_add(matching->items, &making.item);
 	}
 }

@@ -107,9 +107,11 @@ typedef struct JournalRow
 
 	/* Of a member or a candidate. */
 	Standing standing : 8;
-	bool sent_again;	/* a later batch sent it too */
-	bool was_refused;	/* in this batch, and sent again since */
-	bool credited_back; /* the ledger gives back an amount that we never held as paid */
+	bool sent_again;  /* a later batch sent it too */
+	bool was_refused; /* in this batch, and sent again since */
+
+	/* Which of its item's credits a ledger row is, or how many a candidate has.  See credits.c. */
+	uint8 credit;
 } JournalRow;
 
 #define JOURNAL_ROW RECORD_TYPE(JournalRow, amount)

@@ -7,6 +7,7 @@
 #include "utils/memutils.h"
 
 #include "reconcile/account.h"
+#include "reconcile/credits.h"
 
 /*
  * How many of a part's currencies have anything in them, how many differ, and each side's
@@ -285,12 +286,10 @@ report_part(const Matching *matching, const Account *account, EntryKind kind)
  * the rows that are cleared already, so that each close's rows can be reopened by themselves.
  */
 static void
-keep_open_unless_settled(const Matching *matching, const Account *account, const Part *part)
+keep_open_unless_settled(const Matching *matching, const Part *part)
 {
 	const Reconciliation *reconciliation = matching->reconciliation;
-	const DayRange *closing = &reconciliation->scope.windows[account->partner].closing;
-	bool is_settled = part->finding == NO_FINDING &&
-					  Max(part->last_day[OURS], part->last_day[THEIRS]) <= closing->last_day;
+	bool is_settled = part->finding == NO_FINDING && !part->outlasts_close;
 	ListCell *cell;
 
 	foreach (cell, part->balances)
@@ -317,7 +316,7 @@ judge_account(const Matching *matching, Account *account)
 			continue;
 		report_part(matching, account, kind);
 		if (reconciliation->kept_open)
-			keep_open_unless_settled(matching, account, part);
+			keep_open_unless_settled(matching, part);
 	}
 	if (reconciliation->on_proof && is_proved(matching, account))
 		reconciliation->on_proof(reconciliation, account->item_id);
@@ -334,12 +333,16 @@ part_of_row(const Matching *matching, const JournalRow *row)
 	return row->kind;
 }
 
-/* A row goes with its item's leg, if a rule has moved that to a group. */
+/* A row goes to the group that took it as a credit, or else that took its item's leg. */
 static uint32
 group_of_row(const Matching *matching, const JournalRow *row)
 {
+	uint32 credited = group_of_credit(matching, row);
+
 	if (row->group != NO_GROUP || row->role == ROLE_PROOF)
 		return row->group;
+	if (credited != NO_GROUP)
+		return credited;
 	if (!is_stray(matching, row->item, row->kind))
 		return group_of_leg(matching, row->item, leg_of_kind(row->kind));
 	return matching->states[row->item].pools_strays ? group_of_leg(matching, row->item, LEG_RETURN)

@@ -35,7 +35,11 @@ place_with_item(Matching *matching, JournalRow *row, uint32 item, Span item_id)
 
 	if (!is_stray(matching, item, row->kind))
 		state->booked_legs |= 1 << leg_of_kind(row->kind);
-	state->has_row_by_other_name |= row->item != item;
+	if (row->item != item)
+	{
+		state->has_row_by_other_name = true;
+		row->credit = 0;
+	}
 	row->item = item;
 	row->item_id = item_id;
 	record_list_add(matching->placed, row);
@@ -70,6 +74,16 @@ move_leg_to_group(Matching *matching, uint32 item, Leg leg, uint32 group)
 	matching->states[item].booked_legs |= 1 << leg;
 }
 
+/* Of equal candidates the earliest comes first: by its return if one stands, and the unpaid last.
+ */
+static DateADT
+day_of_candidate(const MatchItem *item, Leg leg)
+{
+	if (item->standing != STANDING_PAID)
+		return DATEVAL_NOEND;
+	return item->days[item->returned.data ? leg : LEG_OWN];
+}
+
 /* The ledger row that a leg expects.  A return that we do not hold would be of the whole amount. */
 JournalRow
 candidate_of(const MatchItem *item, Leg leg)
@@ -79,12 +93,12 @@ candidate_of(const MatchItem *item, Leg leg)
 		.currency = item->currency,
 		.amount = item->amount,
 		.partner = item->partner,
-		.day = item->days[leg],
+		.day = day_of_candidate(item, leg),
 		.role = ROLE_CANDIDATE,
 		.kind = item->original.data ? ENTRY_REFUND : ENTRY_PAYMENT,
 		.item = item->number,
 		.standing = item->standing,
-		.credited_back = item->credited_back && leg == LEG_OWN,
+		.credit = leg == LEG_OWN ? item->credits : 0,
 	};
 
 	if (leg == LEG_RETURN)

@@ -8,6 +8,8 @@
 #ifndef BATCHRECON_MATCHING_H
 #define BATCHRECON_MATCHING_H
 
+#include "utils/hsearch.h"
+
 #include "reconcile/first_pass.h"
 
 /* An item has two legs, which the ledger books separately. */
@@ -30,7 +32,7 @@ typedef struct MatchItem
 	int partner;
 	DateADT days[2]; /* by Leg: when we heard of it, or NO_DAY */
 	Standing standing;
-	bool credited_back;
+	uint8 credits; /* if it is unpaid: how often it was credited back */
 } MatchItem;
 
 #define MATCH_ITEM RECORD_TYPE(MatchItem, returned)
@@ -42,6 +44,7 @@ typedef struct ItemState
 	uint8 booked_legs : 2; /* one bit for each Leg that some row has gone to */
 	uint8 has_row_by_other_name : 1;
 	uint8 pools_strays : 1; /* its stray rows go to the group of its return leg */
+	uint8 has_credit_in_parts : 1;
 	uint8 is_refund : 1;
 	uint8 is_proved : 1; /* only the ledger ever said that it was paid */
 } ItemState;
@@ -63,6 +66,7 @@ typedef struct Matching
 	ItemState *states;		  /* by an item's number */
 	uint32 (*item_groups)[2]; /* by its number and Leg; NULL while there is no group */
 	uint32 ngroups;
+	HTAB *taken_credits; /* NULL until a group takes the credit of an item that went again */
 } Matching;
 
 static inline Leg

@@ -78,7 +78,7 @@ BEGIN
     DELETE FROM proofs;
 
     INSERT INTO holdings
-    SELECT row_number() OVER (ORDER BY coalesce(CASE WHEN is_return THEN returned_on END,
+    SELECT row_number() OVER (ORDER BY coalesce(CASE WHEN is_return AND held THEN returned_on END,
                                                 (accepted_at AT TIME ZONE timezone)::date),
                                        idempotency_key COLLATE "C", is_return),
            partner, idempotency_key,
@@ -168,14 +168,26 @@ BEGIN
     UPDATE holdings SET has_row = true, pool = new_pool WHERE id = ANY (members);
 END $$;
 
--- For each refused item, the rows that give its amount back. A row of its own rules that out, unless it went again.
-CREATE FUNCTION credited_back(refused bigint[]) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+-- For each refused item, the rows that give its amount back. If it went again, its first free row of that amount is
+-- enough. Otherwise all of its rows must add up to it, and none may be of its own kind.
+CREATE FUNCTION credited_back(name text, refused bigint[]) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN ARRAY(SELECT unnest(array_agg(entry_id))
-                   FROM holdings h JOIN entries e ON e.partner = h.partner AND coalesce(e.item, e.item_id) = h.item_id
-                  WHERE id = ANY (refused) AND h.hand_match IS NULL AND (held OR in_doubt OR NOT has_row)
-                    AND e.pool IS NULL AND e.hand_match IS NULL AND e.kind <> h.kind
-                  GROUP BY id HAVING sum(e.amount) = -h.amount AND every(e.currency = h.currency));
+    RETURN ARRAY(
+        SELECT unnest(CASE WHEN went_again AND whole IS NOT NULL THEN ARRAY[whole] WHEN adds_up THEN parts END)
+          FROM holdings h,
+               LATERAL (SELECT EXISTS (SELECT FROM sends s
+                                        WHERE (s.batch_id, s.item_id) = (as_batch_id(name), h.item_id) AND NOT is_last)
+                       ) later (went_again),
+               LATERAL (SELECT min(entry_id) FILTER (WHERE e.amount = -h.amount), array_agg(entry_id),
+                               sum(e.amount) = -h.amount AND every(e.item_id IS NOT DISTINCT FROM h.item_id)
+                          FROM entries e
+                         WHERE (e.partner, coalesce(e.item, e.item_id)) = (h.partner, h.item_id) AND e.kind <> h.kind
+                           AND e.pool IS NULL AND e.hand_match IS NULL AND (e.item_id = h.item_id OR NOT went_again)
+                       ) its_rows (whole, parts, adds_up)
+         WHERE id = ANY (refused) AND h.hand_match IS NULL AND (went_again OR NOT has_row)
+           AND NOT EXISTS (SELECT FROM entries e
+                            WHERE (e.partner, e.item_id) = (h.partner, h.item_id) AND e.currency <> h.currency
+                              AND e.hand_match IS NULL));
 END $$;
 
 -- Settles the rows if they add up to the open members, or else to those that no later batch sent again: each time by
@@ -183,7 +195,7 @@ END $$;
 CREATE FUNCTION settle_if_whole(name text, row_ids bigint[], members bigint[], refused bigint[])
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-    all_credits bigint[] := credited_back(refused);
+    all_credits bigint[] := credited_back(name, refused);
     all_open bigint[] := open_ones(members);
     not_sent_again bigint[] := ARRAY(
         SELECT id FROM holdings JOIN sends USING (item_id)
@@ -210,7 +222,7 @@ BEGIN
     IF settle_if_whole(name, row_ids, members, refused) THEN
         RETURN;
     END IF;
-    IF add_up(row_ids, remaining) OR add_up(row_ids || credited_back(refused), remaining) THEN
+    IF add_up(row_ids, remaining) OR add_up(row_ids || credited_back(name, refused), remaining) THEN
         INSERT INTO proofs SELECT item_id, row_ids, true FROM holdings WHERE id = ANY (remaining) AND in_doubt;
     END IF;
 

@@ -43,6 +43,67 @@ def test_an_item_that_was_credited_back_is_paid_in_a_later_batch(books, closed, 
     assert books.findings() == []
 
 
+@pytest.mark.parametrize("returned", [10, 4])
+@pytest.mark.parametrize("credit", ["return", "refund"])
+@pytest.mark.parametrize("item_id, reference", [("b", None), (None, "ref")], ids=["by id", "by reference"])
+def test_an_item_that_was_credited_back_is_really_returned_later(books, closed, returned, credit, item_id, reference):
+    books.book(send(books, a="accepted", b="retry"), 20, MONDAY)
+    books.book("b", -10, MONDAY, kind=credit)
+    books.book(send(books, b="accepted", c="accepted"), 20, MONDAY)
+    books.rows("SELECT FROM record_webhook('b', 'accepted', partner_reference => 'ref')")
+    go_to_april(books, closed)
+
+    books.rows("SELECT FROM record_return('b', 'bounce', %s)", returned)
+    assert books.rows("SELECT item_id, kind, outbox_amount, ledger_amount FROM reconcile()") == [
+        ("b", "status_mismatch", -returned, 0)
+    ]
+    books.book(item_id, -returned, APRIL, kind="return", reference=reference)
+    assert books.findings() == []
+
+
+def test_a_return_that_we_have_not_heard_of_is_not_taken_for_a_credit(books, closed):
+    books.book(send(books, a="accepted", b="retry"), 20, MONDAY)
+    books.book("b", -10, MONDAY, kind="return")
+    books.book(send(books, b="accepted", c="accepted"), 20, MONDAY)
+    go_to_april(books, closed)
+    books.book("b", -10, APRIL, kind="return")
+    assert books.rows("SELECT item_id, kind, ledger_amount FROM reconcile()") == [("b", "status_mismatch", -10)]
+
+
+@pytest.mark.parametrize("second_answer", ["retry", "declined"])
+def test_each_refusal_needs_a_credit_of_its_own(books, closed, second_answer):
+    books.book(send(books, a="accepted", b="retry"), 20, MONDAY)
+    books.book("b", -10, MONDAY, kind="return")
+    go_to_april(books, closed)
+    books.book(send(books, b=second_answer, c="accepted", d="accepted"), 30, APRIL)
+    if second_answer == "retry":
+        books.book(send(books, b="accepted"), 10, APRIL)
+    assert books.findings() == [(None, "batch_mismatch")]
+
+    books.book("b", -10, APRIL, kind="return")
+    assert books.findings() == []
+
+
+def test_a_credit_may_come_in_parts(books, closed):
+    books.book(send(books, a="accepted", b="retry"), 20, MONDAY)
+    for part in (-6, -4):
+        books.book("b", part, MONDAY, kind="return")
+    go_to_april(books, closed)
+    books.book(send(books, b="accepted", c="accepted"), 20, APRIL)
+    assert books.findings() == []
+
+
+def test_an_item_that_went_again_takes_no_row_of_the_batch_that_refused_it(books, closed):
+    books.rows("SELECT FROM request_payment('large', 'acme', 1, 25, 'USD')")
+    first = send(books, a="accepted")
+    books.rows("SELECT FROM record_result(%s, 'large', 'retry')", first)
+    books.rows("SELECT FROM record_result(%s, 'large', 'accepted')", send(books))
+    books.book("large", 25, MONDAY)
+    go_to_april(books, closed)
+    books.book(first, 25, APRIL)
+    assert books.findings() == [("a", "amount_mismatch")]
+
+
 def test_an_item_with_a_row_of_its_own_is_not_credited_back(books, closed):
     books.book(send(books, a="accepted", b="fix", c="accepted"), 30, MONDAY)
     books.book("b", -10, MONDAY, kind="return")
@@ -61,6 +122,17 @@ def test_a_dispute_that_is_won_under_a_shared_reference_is_no_finding(books, clo
 
     books.book(None, 10, APRIL, kind="return", reference="shared")
     assert books.findings() == []
+
+
+def test_a_return_under_a_shared_reference_goes_to_the_item_that_was_paid_first(books, closed):
+    books.pay("a_declined", 10, reference="shared", outcome="declined")
+    books.pay("c_first", 10, reference="shared")
+    books.book("c_first", 10, MONDAY)
+    go_to_april(books, closed)
+    books.pay("b_second", 10, reference="shared")
+    books.book("b_second", 10, APRIL)
+    books.book(None, -10, APRIL, kind="return", reference="shared")
+    assert books.findings() == [("c_first", "status_mismatch")]
 
 
 @pytest.mark.parametrize("as_reference", [False, True], ids=["as id", "as reference"])

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "reconcile/batch_name.h"
+#include "reconcile/credits.h"
 #include "reconcile/rules/grouping.h"
 
 /* The group's name, as its first row spells it. */
@@ -44,17 +45,9 @@ form_group(Grouping *grouping, int choice)
 		if (!is_chosen(grouping, &row, choice))
 			continue;
 
-		/*
-		 * This item was refused, and the bank credited it back: that credit joins the
-		 * group.  The payment itself joins too, unless a later batch has sent it again.
-		 */
 		if (row.standing == STANDING_UNPAID)
-		{
-			move_leg_to_group(matching, row.item, LEG_RETURN, group);
-			matching->states[row.item].pools_strays = true;
-		}
-		if (row.standing != STANDING_UNPAID ||
-			standing_of(matching->states[row.item].status) == STANDING_UNPAID)
+			move_credit_to_group(matching, &row, group);
+		else
 			move_leg_to_group(matching, row.item, leg_of_kind(row.kind), group);
 	}
 }

@@ -10,6 +10,7 @@
 #include "utils/memutils.h"
 
 #include "diff/tally.h"
+#include "reconcile/credits.h"
 #include "reconcile/rules/grouping.h"
 
 /* With in_order, names come in the order of their bytes however many there are. */
@@ -94,13 +95,11 @@ is_chosen(const Grouping *grouping, const JournalRow *candidate, int choice)
 {
 	const Matching *matching = grouping->matching;
 
+	/* An earlier send that was refused counts only for being credited back. */
 	if (choice & CHOOSE_ALL)
-		return true;
+		return !candidate->was_refused;
 	if (candidate->standing == STANDING_UNPAID)
-		return (choice & CHOOSE_CREDITED_BACK) && candidate->credited_back &&
-			   (candidate->was_refused ||
-				!matching->states[candidate->item].has_row_by_other_name) &&
-			   group_of_leg(matching, candidate->item, LEG_RETURN) == NO_GROUP;
+		return (choice & CHOOSE_CREDITED_BACK) && has_free_credit(matching, candidate);
 	if (leg_is_booked(matching, candidate->item, leg_of_kind(candidate->kind)) ||
 		((choice & BUT_NOT_SENT_AGAIN) && candidate->sent_again))
 		return false;
