@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/itup.h"
 #include "access/table.h"
 #include "catalog/pg_type.h"
 #include "utils/fmgroids.h"
@@ -12,6 +13,8 @@
 #include "store/lookup.h"
 #include "store/payment_row.h"
 #include "store/send_rows.h"
+
+#define MISSES_PER_GAP_SEARCH 64
 
 enum
 {
@@ -41,6 +44,12 @@ struct Lookup
 	MemoryContext context;
 	KeyScan payments;
 	KeyScan batches;
+
+	/* For lookup_has_key(): no payment has a key from gap_start on, and before gap_end. */
+	Span gap_start; /* NULL while no gap is known */
+	Span gap_end;	/* NULL if no key follows */
+	KeyScan next_keys;
+	uint64 misses;
 };
 
 /* With the active snapshot, which must stay until lookup_end(). */
@@ -53,6 +62,24 @@ lookup_begin(void)
 	return lookup;
 }
 
+/* Starts the scan over, for the keys that stand in this relation to the given one. */
+static void
+start_scan(KeyScan *keys, Table *table, StrategyNumber strategy, RegProcedure test, Datum key)
+{
+	if (keys->scan == NULL)
+	{
+		Relation heap = table_open_ours(table, AccessShareLock);
+
+		keys->scan = index_beginscan(heap, index_open(table->indexes[0], AccessShareLock),
+									 GetActiveSnapshot(), NULL, 1, 0);
+		keys->scan->xs_want_itup = strategy != BTEqualStrategyNumber;
+		keys->slot = table_slot_create(heap, NULL);
+		ScanKeyInit(&keys->condition, 1, strategy, test, key);
+	}
+	keys->condition.sk_argument = key;
+	index_rescan(keys->scan, &keys->condition, 1, NULL, 0);
+}
+
 /* The row, or NULL.  It lasts until the table's next one is found. */
 static HeapTuple
 find_row(const Lookup *lookup, KeyScan *keys, Table *table, RegProcedure equal, Datum key)
@@ -60,17 +87,7 @@ find_row(const Lookup *lookup, KeyScan *keys, Table *table, RegProcedure equal, 
 	MemoryContext caller = MemoryContextSwitchTo(lookup->context);
 	bool found;
 
-	if (keys->scan == NULL)
-	{
-		Relation heap = table_open_ours(table, AccessShareLock);
-
-		keys->scan = index_beginscan(heap, index_open(table->indexes[0], AccessShareLock),
-									 GetActiveSnapshot(), NULL, 1, 0);
-		keys->slot = table_slot_create(heap, NULL);
-		ScanKeyInit(&keys->condition, 1, BTEqualStrategyNumber, equal, key);
-	}
-	keys->condition.sk_argument = key;
-	index_rescan(keys->scan, &keys->condition, 1, NULL, 0);
+	start_scan(keys, table, BTEqualStrategyNumber, equal, key);
 	found = index_getnext_slot(keys->scan, ForwardScanDirection, keys->slot);
 	MemoryContextSwitchTo(caller);
 	return found ? ExecFetchSlotHeapTuple(keys->slot, false, NULL) : NULL;
@@ -82,11 +99,53 @@ find_payment(Lookup *lookup, Span key)
 	return find_row(lookup, &lookup->payments, &payment_table, F_TEXTEQ, span_value(key).value);
 }
 
-/* Of any partner. */
+static bool
+is_in_gap(const Lookup *lookup, Span key)
+{
+	return lookup->gap_start.data && span_compare(key, lookup->gap_start) >= 0 &&
+		   (lookup->gap_end.data == NULL || span_compare(key, lookup->gap_end) < 0);
+}
+
+static void
+replace_span(Span *kept, Span span)
+{
+	if (kept->data)
+		pfree(unconstify(char *, kept->data));
+	*kept = (Span){span_string(span), span.length};
+}
+
+/* The gap ends at the index's next entry, whether or not the snapshot sees its row. */
+static void
+find_gap_from(Lookup *lookup, Span unknown_key)
+{
+	Datum key = span_value(unknown_key).value;
+	MemoryContext caller = MemoryContextSwitchTo(lookup->context);
+	SqlValue next = NULL_VALUE;
+	IndexScanDesc scan;
+
+	start_scan(&lookup->next_keys, &payment_table, BTGreaterStrategyNumber, F_TEXT_GT, key);
+	scan = lookup->next_keys.scan;
+	if (index_getnext_tid(scan, ForwardScanDirection))
+		next.value = index_getattr(scan->xs_itup, 1, scan->xs_itupdesc, &next.isnull);
+	replace_span(&lookup->gap_start, unknown_key);
+	replace_span(&lookup->gap_end, span_of_value(next));
+	MemoryContextSwitchTo(caller);
+}
+
+/*
+ * Of any partner.  A partner's own ids, such as txn_1, mostly sort into one gap between
+ * our keys.  Now and then that gap is looked for, and ids in it need no descent of the index.
+ */
 bool
 lookup_has_key(Lookup *lookup, Span key)
 {
-	return find_payment(lookup, key) != NULL;
+	if (is_in_gap(lookup, key))
+		return false;
+	if (find_payment(lookup, key) != NULL)
+		return true;
+	if (++lookup->misses % MISSES_PER_GAP_SEARCH == 0)
+		find_gap_from(lookup, key);
+	return false;
 }
 
 /* With only its latest send.  NULL if the key is unknown, or is another partner's. */
@@ -151,4 +210,5 @@ lookup_end(Lookup *lookup)
 {
 	end_scan(&lookup->payments);
 	end_scan(&lookup->batches);
+	end_scan(&lookup->next_keys);
 }
