@@ -1,34 +1,20 @@
 /*
  * sorter.c
- *	  Records kept in bounded memory: in a list, or to be read back in order.
+ *	  Any number of records in bounded memory, read back in groups.
  *
- * Both hold each record as one string of bytes, in PostgreSQL's tuplestore and tuplesort.
+ * PostgreSQL's tuplesort does the sorting.  Many records are first dealt into partitions by the
+ * hash of their group, as the diff's rows are, so that it has only to sort each in memory.
  */
 #include "postgres.h"
 
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
-#include "common/hashfn.h"
-#include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
 #include "utils/tuplesort.h"
-#include "utils/tuplestore.h"
 
 #include "diff/diff.h"
 #include "diff/sorter.h"
-
-#define NULL_LENGTH (-1)
-
-struct RecordList
-{
-	RecordType type;
-	MemoryContext context;
-	Tuplestorestate *store;
-	TupleTableSlot *slot;
-	StringInfoData bytes;
-	uint64 count;
-};
 
 /* What is sorted: a varlena header, a hash, the group, the order, the record, and a Trailer. */
 typedef struct Trailer
@@ -44,134 +30,20 @@ struct Sorter
 	RecordType type;
 	MemoryContext context;
 	Tuplesortstate *sort;
-	bool by_hash;
+	Spool *partitions; /* NULL if the records are few, and go straight to the sort */
 
 	/* While records are added. */
 	StringInfoData bytes;
 	int group_end;
+	uint32 hash;
 
 	/* While they are read. */
 	bool sorted;
+	int next_partition;
 	char *returned; /* the one that the caller has */
 	char *ahead;	/* the next one, or NULL at the end */
 	bool ahead_starts_group;
 };
-
-static void
-append_record(StringInfo bytes, RecordType type, const void *record)
-{
-	const Span *spans = record;
-	int plain_size = type.size - type.nspans * (int) sizeof(Span);
-	int size = plain_size;
-	char *out;
-
-	for (int i = 0; i < type.nspans; i++)
-		size += (int) sizeof(int32) + spans[i].length;
-	enlargeStringInfo(bytes, size);
-	out = bytes->data + bytes->len;
-	bytes->len += size;
-
-	for (int i = 0; i < type.nspans; i++)
-	{
-		int32 length = spans[i].data ? spans[i].length : NULL_LENGTH;
-
-		memcpy(out, &length, sizeof(length));
-		out = pack_span(out + sizeof(length), spans[i]);
-	}
-	memcpy(out, spans + type.nspans, plain_size);
-}
-
-/* The record's spans point into the bytes. */
-static void
-read_record(const char *in, RecordType type, void *record)
-{
-	Span *spans = record;
-
-	for (int i = 0; i < type.nspans; i++)
-	{
-		int32 length;
-
-		memcpy(&length, in, sizeof(length));
-		in += sizeof(length);
-		spans[i] = length == NULL_LENGTH ? (Span){NULL} : (Span){in, length};
-		in += spans[i].length;
-	}
-	memcpy(spans + type.nspans, in, type.size - type.nspans * sizeof(Span));
-}
-
-RecordList *
-record_list_begin(RecordType type)
-{
-	RecordList *list = palloc0(sizeof(RecordList));
-	TupleDesc shape = CreateTemplateTupleDesc(1);
-
-	TupleDescInitBuiltinEntry(shape, 1, "record", TEXTOID, -1, 0);
-	list->type = type;
-	list->context = CurrentMemoryContext;
-	list->store = tuplestore_begin_heap(false, false, diff_sort_memory());
-	list->slot = MakeSingleTupleTableSlot(shape, &TTSOpsMinimalTuple);
-	initStringInfo(&list->bytes);
-	return list;
-}
-
-void
-record_list_add(RecordList *list, const void *record)
-{
-	Datum value;
-	bool isnull = false;
-
-	list->bytes.len = VARHDRSZ;
-	append_record(&list->bytes, list->type, record);
-	SET_VARSIZE(list->bytes.data, list->bytes.len);
-	value = PointerGetDatum(list->bytes.data);
-	tuplestore_putvalues(list->store, list->slot->tts_tupleDescriptor, &value, &isnull);
-	list->count++;
-}
-
-uint64
-record_list_count(const RecordList *list)
-{
-	return list->count;
-}
-
-void
-record_list_rewind(RecordList *list)
-{
-	tuplestore_rescan(list->store);
-}
-
-/* Each record lasts until the next call.  After the last, the list is rewound. */
-bool
-record_list_next(RecordList *list, void *record)
-{
-	MemoryContext caller = MemoryContextSwitchTo(list->context);
-	bool found = tuplestore_gettupleslot(list->store, true, false, list->slot);
-	bool isnull;
-
-	MemoryContextSwitchTo(caller);
-	CHECK_FOR_INTERRUPTS();
-	if (found)
-		read_record(VARDATA_ANY(DatumGetPointer(slot_getattr(list->slot, 1, &isnull))), list->type,
-					record);
-	else
-		record_list_rewind(list);
-	return found;
-}
-
-void
-record_list_clear(RecordList *list)
-{
-	ExecClearTuple(list->slot);
-	tuplestore_clear(list->store);
-	list->count = 0;
-}
-
-void
-record_list_end(RecordList *list)
-{
-	ExecDropSingleTupleTableSlot(list->slot);
-	tuplestore_end(list->store);
-}
 
 Sorter *
 sorter_begin(RecordType type, uint64 expected_records)
@@ -182,7 +54,12 @@ sorter_begin(RecordType type, uint64 expected_records)
 	sorter->context = CurrentMemoryContext;
 	sorter->sort = tuplesort_begin_datum(BYTEAOID, ByteaLessOperator, InvalidOid, false,
 										 diff_sort_memory(), NULL, 0);
-	sorter->by_hash = expected_records > MAX_ROWS_IN_NATURAL_ORDER;
+	if (expected_records > MAX_ROWS_IN_NATURAL_ORDER)
+	{
+		sorter->partitions = palloc(sizeof(Spool));
+		spool_init(sorter->partitions,
+				   Min((Size) diff_sort_memory() * 1024 / 2, MaxAllocSize) / PARTITIONS);
+	}
 	initStringInfo(&sorter->bytes);
 	sorter->bytes.len = GROUP_START;
 	return sorter;
@@ -202,7 +79,7 @@ sorter_put_text(Sorter *sorter, Span text)
 void
 sorter_put_bytes(Sorter *sorter, Span bytes)
 {
-	sorter_put_number(sorter, bytes.data ? bytes.length : NULL_LENGTH);
+	sorter_put_number(sorter, bytes.data ? bytes.length : -1);
 	if (bytes.data)
 		appendBinaryStringInfoNT(&sorter->bytes, bytes.data, bytes.length);
 }
@@ -226,16 +103,18 @@ void
 sorter_end_group(Sorter *sorter)
 {
 	char *group = sorter->bytes.data + GROUP_START;
-	uint32 hash =
-		sorter->by_hash ? hash_bytes((unsigned char *) group, sorter->bytes.len - GROUP_START) : 0;
+	int length = sorter->bytes.len - GROUP_START;
 
 	/* Without a hash, the group moves up into its place, where the sort looks first. */
-	if (sorter->by_hash)
-		memcpy(group - sizeof(hash), &hash, sizeof(hash));
+	if (sorter->partitions)
+	{
+		sorter->hash = name_hash(0, (Span){group, length});
+		memcpy(group - sizeof(uint32), &sorter->hash, sizeof(uint32));
+	}
 	else
 	{
-		memmove(group - sizeof(hash), group, sorter->bytes.len - GROUP_START);
-		sorter->bytes.len -= sizeof(hash);
+		memmove(group - sizeof(uint32), group, length);
+		sorter->bytes.len -= sizeof(uint32);
 	}
 	sorter->group_end = sorter->bytes.len;
 }
@@ -246,10 +125,15 @@ sorter_add(Sorter *sorter, const void *record)
 	StringInfo bytes = &sorter->bytes;
 	Trailer trailer = {sorter->group_end, bytes->len};
 
-	append_record(bytes, sorter->type, record);
+	record_append(bytes, sorter->type, record);
 	appendBinaryStringInfoNT(bytes, (const char *) &trailer, sizeof(trailer));
 	SET_VARSIZE(bytes->data, bytes->len);
-	tuplesort_putdatum(sorter->sort, PointerGetDatum(bytes->data), false);
+	if (sorter->partitions)
+		memcpy(spool_reserve(sorter->partitions, (int) (sorter->hash >> (32 - PARTITION_BITS)),
+							 INTALIGN(bytes->len), 1),
+			   bytes->data, bytes->len);
+	else
+		tuplesort_putdatum(sorter->sort, PointerGetDatum(bytes->data), false);
 	bytes->len = GROUP_START;
 }
 
@@ -269,19 +153,51 @@ group_of(const char *sorted)
 }
 
 static void
+sort_next_partition(Sorter *sorter)
+{
+	SpoolCursor cursor = spool_open(sorter->partitions, sorter->next_partition++);
+	Size room;
+
+	tuplesort_reset(sorter->sort);
+	while ((room = spool_next_size(&cursor)) > 0)
+	{
+		char *block = palloc(room);
+		const char *end = block + spool_read(&cursor, block);
+
+		CHECK_FOR_INTERRUPTS();
+		for (const char *record = block; record < end; record += INTALIGN(VARSIZE(record)))
+			tuplesort_putdatum(sorter->sort, PointerGetDatum(record), false);
+		pfree(block);
+	}
+	tuplesort_performsort(sorter->sort);
+}
+
+/* A copy, or NULL at the end. */
+static char *
+next_sorted(Sorter *sorter)
+{
+	Datum value;
+	bool isnull;
+
+	while (!tuplesort_getdatum(sorter->sort, true, true, &value, &isnull, NULL))
+	{
+		if (sorter->partitions == NULL || sorter->next_partition == PARTITIONS)
+			return NULL;
+		sort_next_partition(sorter);
+	}
+	return DatumGetPointer(value);
+}
+
+static void
 advance(Sorter *sorter)
 {
 	MemoryContext caller = MemoryContextSwitchTo(sorter->context);
-	Datum value;
-	bool isnull;
 
 	CHECK_FOR_INTERRUPTS();
 	if (sorter->returned)
 		pfree(sorter->returned);
 	sorter->returned = sorter->ahead;
-	sorter->ahead = tuplesort_getdatum(sorter->sort, true, true, &value, &isnull, NULL)
-						? DatumGetPointer(value)
-						: NULL;
+	sorter->ahead = next_sorted(sorter);
 	sorter->ahead_starts_group = !sorter->ahead || !sorter->returned ||
 								 !span_equal(group_of(sorter->ahead), group_of(sorter->returned));
 	MemoryContextSwitchTo(caller);
@@ -310,7 +226,7 @@ sorter_next(Sorter *sorter, void *record)
 	if (sorter->ahead_starts_group)
 		return false;
 	advance(sorter);
-	read_record(sorter->returned + trailer_of(sorter->returned).record_start, sorter->type, record);
+	record_read(sorter->returned + trailer_of(sorter->returned).record_start, sorter->type, record);
 	return true;
 }
 
@@ -318,4 +234,6 @@ void
 sorter_end(Sorter *sorter)
 {
 	tuplesort_end(sorter->sort);
+	if (sorter->partitions)
+		spool_end(sorter->partitions);
 }

@@ -1,39 +1,19 @@
 /*
  * sorter.h
- *	  Records kept in bounded memory: in a list, or to be read back in order.
+ *	  Any number of records in bounded memory, read back in groups.
  */
 #ifndef BATCHRECON_SORTER_H
 #define BATCHRECON_SORTER_H
 
-#include "common/span.h"
+#include "diff/record.h"
 
 /*
  * Up to so many records, groups come in their natural order, for people to read.
- * More are ordered by a hash first, which spares the sort their common prefixes.
+ * More are ordered by a hash first, which is much quicker.
  */
 #define MAX_ROWS_IN_NATURAL_ORDER 50000
 
-/* A record is a struct that starts with its Spans, and holds no other pointer. */
-typedef struct RecordType
-{
-	int size;
-	int nspans;
-} RecordType;
-
-/* For a struct whose last Span is the given field. */
-#define RECORD_TYPE(type, last_span) \
-	((RecordType){sizeof(type), offsetof(type, last_span) / sizeof(Span) + 1})
-
-typedef struct RecordList RecordList;
 typedef struct Sorter Sorter;
-
-extern RecordList *record_list_begin(RecordType type);
-extern void record_list_add(RecordList *list, const void *record);
-extern uint64 record_list_count(const RecordList *list);
-extern void record_list_rewind(RecordList *list);
-extern bool record_list_next(RecordList *list, void *record);
-extern void record_list_clear(RecordList *list);
-extern void record_list_end(RecordList *list);
 
 /* Put a record's group, end the group, put its order within the group, and add the record. */
 extern Sorter *sorter_begin(RecordType type, uint64 expected_records);

@@ -46,7 +46,8 @@ struct SharedSpool
 void
 spool_init(Spool *spool, Size block_size)
 {
-	*spool = (Spool){.block_size = pg_prevpower2_size_t(block_size), .context = CurrentMemoryContext};
+	*spool =
+		(Spool){.block_size = pg_prevpower2_size_t(block_size), .context = CurrentMemoryContext};
 }
 
 /* The files go with the segment, also after an error. */
@@ -170,10 +171,12 @@ spool_clear(Spool *spool, int partition)
 		spool->shared->chains[writer][partition] = (Chain){0};
 }
 
-/* The buffers go with the memory context. */
 void
 spool_end(Spool *spool)
 {
+	for (int partition = 0; partition < ALL_PARTITIONS; partition++)
+		if (spool->buffers[partition].start)
+			pfree(spool->buffers[partition].start);
 	for (int writer = 0; writer < MAX_WRITERS; writer++)
 		if (spool->files[writer] > 0)
 			FileClose(spool->files[writer]);

@@ -80,17 +80,30 @@ sum_add_sum(Sum *sum, const Sum *other, int sign)
 		*sum = (Sum){whole, fraction, sum->rest, Max(sum->scale, other->scale)};
 }
 
+/* The whole and the fraction, with the sum's scale.  Rounding only drops or adds zeros. */
+static Numeric
+small_numeric(const Sum *sum)
+{
+	Numeric exact;
+	int64 units;
+
+	if (sum->whole == 0 && sum->fraction == 0 && sum->scale == 0)
+		return int64_to_numeric(0);
+	if (pg_mul_s64_overflow(sum->whole, FRACTION_UNIT, &units) ||
+		pg_add_s64_overflow(units, sum->fraction, &units))
+		exact = amount_sum(int64_to_numeric(sum->whole),
+						   int64_div_fast_to_numeric(sum->fraction, FRACTION_DECIMALS));
+	else
+		exact = int64_div_fast_to_numeric(units, FRACTION_DECIMALS);
+	return DatumGetNumeric(
+		DirectFunctionCall2(numeric_round, NumericGetDatum(exact), Int32GetDatum(sum->scale)));
+}
+
 /* With as many decimals as SQL's sum() would show. */
 Numeric
 sum_numeric(const Sum *sum)
 {
-	Numeric small = amount_sum(int64_to_numeric(sum->whole),
-							   int64_div_fast_to_numeric(sum->fraction, FRACTION_DECIMALS));
-
-	/* This only drops or adds zeros. */
-	small = DatumGetNumeric(
-		DirectFunctionCall2(numeric_round, NumericGetDatum(small), Int32GetDatum(sum->scale)));
-	return sum->rest ? amount_sum(small, sum->rest) : small;
+	return sum->rest ? amount_sum(small_numeric(sum), sum->rest) : small_numeric(sum);
 }
 
 bool

@@ -9,6 +9,7 @@
 #define BATCHRECON_JOURNAL_H
 
 #include "diff/diff.h"
+#include "diff/record_list.h"
 #include "diff/sorter.h"
 #include "ledger/entry.h"
 #include "reconcile/scope.h"

@@ -51,8 +51,8 @@ def by_id(db, rows, repeats=3, **ledger):
     return beside_sql(db, BY_ID, TABLES, repeats=repeats, memories=["2GB"])
 
 
-def by_reference(db, rows):
-    book(db, booked_rows(rows), item_id="NULL")
+def by_reference(db, rows, item_id="NULL"):
+    book(db, booked_rows(rows), item_id=item_id)
     narrow_tables(db, "partner_reference", "partner_reference")
     return beside_sql(db, BY_REFERENCE, TABLES, memories=["2GB"])
 
@@ -63,6 +63,13 @@ def half_and_half(db, rows):
     book(db, booked_rows(rows), item_id=f"CASE WHEN {has_id} THEN item_id END")
     narrow_tables(db, "partner_reference", "partner_reference")
     return beside_sql(db, BY_REFERENCE, TABLES, memories=["2GB"])
+
+
+def partly_booked(db, rows, share):
+    """The ledger has only the first payments so far. The others are each a row of the result."""
+    book(db, booked_rows(int(rows * share)))
+    narrow_tables(db, "item_id", "item_id")
+    return beside_sql(db, BY_ID, TABLES, repeats=2, memories=["2GB"])
 
 
 def by_batch(db):
@@ -89,7 +96,10 @@ def shapes(cluster, rows):
         yield "  run_reconciliation()", timed(db, "SELECT * FROM batchrecon.run_reconciliation()")[0]
         yield "  by reference alone", *by_reference(db, rows)
         if rows <= 1_000_000:
+            yield "  by reference, with the partner's own ids", *by_reference(db, rows, "'bt_' || md5(item_id)")
             yield "  half by id and half by reference", *half_and_half(db, rows)
+            yield "  the last 5% not yet booked", *partly_booked(db, rows, 0.95)
+            yield "  none of them booked", *partly_booked(db, rows, 0)
         yield f"  as batch entries of {BATCH}", *by_batch(db)
 
 

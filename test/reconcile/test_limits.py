@@ -71,3 +71,21 @@ def test_a_movements_day_follows_summer_time_in_a_zone_that_is_also_an_abbreviat
     db.execute("""SELECT batchrecon.set_partner('acme', owner => 'mina', timezone => 'CET');
                   SELECT batchrecon.adopt_payments('acme', '{a}', '{a}', '{1}', '{EUR}', '{2025-07-01 22:30Z}')""")
     assert db.execute("SELECT day::text FROM batchrecon.movements").fetchall() == [("2025-07-02",)]
+
+
+def test_findings_that_overflow_the_lists_and_sorts_are_each_right(books):
+    """No row agrees, and each is found by its reference, so all of them pass through every step."""
+    books.fill(60_000, MONDAY)
+    books.db.execute("UPDATE ledger_entries SET amount = amount + substr(item_id, 2)::int / 100.0, item_id = NULL")
+    found = """SELECT count(*), count(DISTINCT item_id) FILTER (
+                   WHERE kind = 'amount_mismatch' AND ledger_amount - outbox_amount = substr(item_id, 2)::int / 100.0)
+                 FROM reconcile()"""
+    assert books.rows(found) == [(60_000, 60_000)]
+
+
+@pytest.mark.parametrize("prefix", ["a-", "p1-", "z-"], ids=["before our keys", "among them", "after them"])
+def test_our_key_among_the_partners_own_ids_still_beats_the_reference(books, prefix):
+    books.fill(3000, MONDAY)
+    books.rows("SELECT FROM request_payment(%s, 'acme', 1, 10, 'USD')", f"{prefix}p2900")
+    books.db.execute("UPDATE ledger_entries SET item_id = %s || item_id", [prefix])
+    assert sorted(books.findings()) == sorted([(f"{prefix}p2900", "status_mismatch"), ("p2900", "missing_in_ledger")])
