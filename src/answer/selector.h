@@ -9,8 +9,7 @@
 
 #include "common/json_value.h"
 
-/* PostgreSQL takes up to 600 bytes for each value that a jsonpath returns.  Stay well below 1 GB.
- */
+/* PostgreSQL takes up to 600 bytes for each value that a jsonpath returns: stay below 1 GB. */
 #define MAX_VALUES_AT_ONCE 750000
 
 /* What follows a path's leading keys. */

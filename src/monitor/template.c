@@ -155,8 +155,7 @@ fill_each(StringInfo page, const char *section, const JsonbValue *list)
 			 getIthJsonbValueFromContainer(list->val.binary.data, i)->val.binary.data);
 }
 
-/* Takes the template from just after a section's opening tag, and returns what follows the section.
- */
+/* Takes the template from just after a section's opening tag.  Returns what follows its end. */
 static const char *
 fill_section(StringInfo page, const char *template, const char *tag, JsonbContainer *object)
 {

@@ -38,8 +38,7 @@ moves_refund_limit(const Payment *before, const Payment *after)
 	if (after->refund_of == NULL)
 		return after->refund_count > 0 && !same_amount(net_amount(before), net_amount(after));
 
-	/* A refund that is over the limit has a contradiction, unless a person has left it needs_fix.
-	 */
+	/* A refund over the limit has a contradiction, unless a person has left it needs_fix. */
 	if ((before->contradiction || before->status == STATUS_NEEDS_FIX) &&
 		is_sent(before) != is_sent(after))
 		return true;

@@ -21,8 +21,7 @@ typedef struct Balance
 	int64 outside_count[2];
 	Sum outside[2];
 
-	/* For a close: the ledger less our side, by its last day, and among the rows not yet cleared.
-	 */
+	/* For a close: the ledger less our side, by its last day, and among the open rows. */
 	Sum closing_gap;
 	Sum open_gap;
 } Balance;

@@ -74,8 +74,7 @@ move_leg_to_group(Matching *matching, uint32 item, Leg leg, uint32 group)
 	matching->states[item].booked_legs |= 1 << leg;
 }
 
-/* Of equal candidates the earliest comes first: by its return if one stands, and the unpaid last.
- */
+/* Equal candidates go by this day: that of the return if one stands.  The unpaid come last. */
 static DateADT
 day_of_candidate(const MatchItem *item, Leg leg)
 {

@@ -24,8 +24,7 @@ convert(void)
 
 	owner_query(&rows, 0, NULL);
 
-	/* PostgreSQL takes a script's grants for part of the extension, and pg_dump leaves those out.
-	 */
+	/* PostgreSQL counts a script's grants as the extension's own, which pg_dump leaves out. */
 	creating_extension = false;
 	owner_query(&grants, 0, NULL);
 	creating_extension = in_update_script;

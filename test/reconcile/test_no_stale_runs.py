@@ -188,3 +188,18 @@ def test_a_run_after_a_close_does_not_read_cleared_history(books):
 
     assert while_it_is_open > with_little_history + 800
     assert with_much_history < with_little_history + 100
+
+
+def test_a_close_clears_a_banks_other_debits_and_keeps_what_may_be_a_payout(books):
+    books.partner("bank")
+    books.partner("acme", pays_into="bank")
+    for amount in (-30, 70):
+        books.book(None, amount, MONDAY, kind="other", partner="bank")
+    books.at(APRIL)
+    totals = books.rows("SELECT * FROM reconcile_totals()")
+    books.close(END_OF_MARCH, "bank")
+    assert books.rows("SELECT amount FROM cleared_entries") == [(-30,)]
+    assert books.rows("SELECT * FROM reconcile_totals()") == totals
+
+    books.book(None, -70, MONDAY, kind="payout", reference="po_1")
+    assert books.rows("SELECT status FROM payouts") == [("arrived",)]

@@ -299,8 +299,7 @@ merge_day(Overlaps *overlaps, DayMerge *day, SortedRow *sorted)
 	return more;
 }
 
-/* Finds the rows that are not new, unless all are to be kept, and stores the others' fingerprints.
- */
+/* Finds the rows that are not new, unless all are kept, and stores the others' fingerprints. */
 void
 overlaps_find(Overlaps *overlaps, const char *partner, int64 import_id, bool keep_all)
 {

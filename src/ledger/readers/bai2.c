@@ -214,8 +214,7 @@ read_group_header(Bai2 *bai2)
 	strlcpy(bai2->group_currency, "USD", CURRENCY_SIZE);
 	take_currency(bai2, bai2->group_currency);
 
-	/* Only 2 is the final report for the day before.  1 is an interim one, 3 and 4 are for today.
-	 */
+	/* Only 2 is yesterday's final report.  1 is an interim one, and 3 and 4 are for today. */
 	modifier = bai2_take_field(&bai2->fields);
 	bai2->is_intraday = span_is(modifier, "1") || span_is(modifier, "3") || span_is(modifier, "4");
 }

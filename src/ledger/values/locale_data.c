@@ -47,8 +47,7 @@ typedef struct Currency
 static Currency currencies[512];
 static int ncurrencies = 0;
 
-/* Writes a name without what people vary: case, width, and a final dot.  False if it is too long.
- */
+/* Writes a name without what people vary: case, width, a final dot.  False if it is too long. */
 static bool
 fold_wide(const UChar *name, int length, char *key)
 {

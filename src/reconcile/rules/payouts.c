@@ -315,12 +315,14 @@ take_by_amount(Matching *matching, JournalRow *row, void *index)
 	return true;
 }
 
-/* A bank's rows of the kind other are no findings, but any may yet prove to be a payout. */
+/* A bank's rows of the kind other are no findings, but a credit may yet prove to be a payout. */
 static bool
 drop_if_other(Matching *matching, JournalRow *row, void *state)
 {
-	if (row->kind == ENTRY_OTHER && matching->reconciliation->kept_open)
-		address_set_add(matching->reconciliation->kept_open, row->address);
+	AddressSet *kept_open = matching->reconciliation->kept_open;
+
+	if (row->kind == ENTRY_OTHER && kept_open && read_bank_row(matching, row))
+		address_set_add(kept_open, row->address);
 	return row->kind == ENTRY_OTHER;
 }
 
