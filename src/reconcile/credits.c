@@ -23,11 +23,14 @@ typedef struct TakenCredit
 } TakenCredit;
 
 static bool
-gives_back(Sum sum, const MatchItem *item, int times)
+gives_back(const Sum *sum, const MatchItem *item, int times)
 {
+	Sum rest = {0};
+
+	sum_add_sum(&rest, sum, 1);
 	while (times-- > 0)
-		sum_add(&sum, item->amount, 1);
-	return sum_is_zero(&sum);
+		sum_add(&rest, item->amount, 1);
+	return sum_is_zero(&rest);
 }
 
 /* For each ledger row under the item's id, in the order of entry_id.  Numbers the credits. */
@@ -38,18 +41,19 @@ note_possible_credit(const Matching *matching, Credits *credits, const MatchItem
 	Sum amount = {0};
 
 	credits->has_other_currency |= !span_equal(row->currency, item->currency);
+	sum_add(&amount, row->amount, 1);
 	if (!kind_is_return(row->kind) && !is_stray(matching, item->number, row->kind))
 	{
-		sum_add(&credits->of_own_kind, row->amount, 1);
-		return;
+		/* A bank need not call a credit a return, but a paid item's own rows are its payment. */
+		if (item->standing != STANDING_UNPAID)
+			return;
+		row->credit = PART_OF_CREDIT;
 	}
-
-	sum_add(&amount, row->amount, 1);
-	sum_add_sum(&credits->of_other_kinds, &amount, 1);
-	if (gives_back(amount, item, 1) && credits->whole < PART_OF_CREDIT - 1)
+	else if (gives_back(&amount, item, 1) && credits->whole < PART_OF_CREDIT - 1)
 		row->credit = ++credits->whole;
 	else
 		row->credit = PART_OF_CREDIT;
+	sum_add_sum(&credits->sum, &amount, 1);
 }
 
 /* How many refused sends of an item that went again have been credited back. */
@@ -58,26 +62,21 @@ credits_for_earlier_sends(Matching *matching, const Credits *credits, const Matc
 {
 	if (credits->has_other_currency)
 		return 0;
-	if (credits->whole > 0 || !gives_back(credits->of_other_kinds, item, 1))
+	if (credits->whole > 0 || !gives_back(&credits->sum, item, 1))
 		return credits->whole;
 	matching->states[item->number].has_credit_in_parts = true;
 	return 1;
 }
 
-/*
- * The same for an item that is unpaid.  Its rows must be nothing but credits, and may be of any
- * kind, since a bank need not call them returns.
- */
+/* The same for an item that is unpaid.  Its rows must be nothing but credits. */
 int
 credits_for_all_sends(const Credits *credits, const MatchItem *item)
 {
-	Sum all = credits->of_own_kind;
 	int count = Max(credits->whole, 1);
 
 	if (item->standing != STANDING_UNPAID || credits->has_other_currency)
 		return 0;
-	sum_add_sum(&all, &credits->of_other_kinds, 1);
-	return gives_back(all, item, count) ? count : 0;
+	return gives_back(&credits->sum, item, count) ? count : 0;
 }
 
 static uint32

@@ -10,9 +10,8 @@
 /* The ledger rows under one item's id, added up.  Start one as all zeros. */
 typedef struct Credits
 {
-	Sum of_own_kind;
-	Sum of_other_kinds;
-	int whole; /* how many of the latter give back all of its amount */
+	Sum sum;   /* without the rows of its own kind, unless it is unpaid */
+	int whole; /* how many rows of another kind give back all of its amount */
 	bool has_other_currency;
 } Credits;
 

@@ -1,5 +1,7 @@
 """Rows beside a batch entry are judged for what they are, before a close and after it."""
 
+from decimal import Decimal
+
 import pytest
 
 from reconcile.books import APRIL, END_OF_MARCH, MONDAY
@@ -155,3 +157,24 @@ def test_a_refund_that_was_found_through_an_open_original_stays_matched(books, c
     books.rows("SELECT match_entries('acme', '{c}', ARRAY(SELECT entry_id FROM ledger_entries WHERE amount = 20), 'c')")
     go_to_april(books, closed)
     assert books.findings() == [("a", "missing_in_ledger")]
+
+
+@pytest.mark.parametrize("sent_again", [False, True])
+def test_a_negative_payment_credits_an_unpaid_item_back(books, closed, sent_again):
+    books.book(send(books, a="accepted", c="accepted", b="retry" if sent_again else "declined"), 30, MONDAY)
+    books.book("b", -10, MONDAY, kind="payment")
+    if sent_again:
+        send(books, b="declined")
+    go_to_april(books, closed)
+    assert books.findings() == []
+
+
+def test_an_amount_of_many_decimals_is_credited_back(books, closed):
+    amount = Decimal("1.000000001")
+    books.rows("SELECT FROM request_payment('b', 'acme', 1, %s, 'USD')", amount)
+    batch = send(books, a="accepted", c="accepted")
+    books.rows("SELECT FROM record_result(%s, 'b', 'declined')", batch)
+    books.book(batch, 20 + amount, MONDAY)
+    books.book("b", -amount, MONDAY, kind="payment")
+    go_to_april(books, closed)
+    assert books.findings() == []
