@@ -58,7 +58,7 @@ diff_define_settings(void)
 
 /*
  * A quarter of the memory buffers partitions, and a quarter compares them.  The
- * rest is for the sorts and lists that callers keep at once, in kB each.
+ * rest is for the sorts and filters that callers keep at once, in kB each.
  */
 int
 diff_sort_memory(void)

@@ -129,6 +129,9 @@ find_gap_from(Lookup *lookup, Span unknown_key)
 		next.value = index_getattr(scan->xs_itup, 1, scan->xs_itupdesc, &next.isnull);
 	replace_span(&lookup->gap_start, unknown_key);
 	replace_span(&lookup->gap_end, span_of_value(next));
+
+	/* This drops the scan's pin, which VACUUM would wait for. */
+	index_rescan(scan, &lookup->next_keys.condition, 1, NULL, 0);
 	MemoryContextSwitchTo(caller);
 }
 
