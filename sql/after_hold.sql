@@ -65,3 +65,18 @@ SELECT key, way, plain, confirmed FROM ways_to_pay_again WHERE key IN ('ahead', 
 SELECT hold_after_recovery();
 CALL pass('-1 day');
 SELECT key, way, plain, confirmed FROM ways_to_pay_again WHERE key = 'newer';
+
+-- An application asks only about its own key, so a person must still confirm.
+CALL pass('3 days');
+SELECT set_partner('acme', paused => false);
+SELECT status FROM request_payment('checkout', 'acme', 'order', 10, 'USD', claim => true);
+SELECT hold_after_recovery() > 0 AS held;
+CALL pass('1 hour');
+SELECT record_inquiry('checkout', 'declined', clock());
+SELECT try($$SELECT status FROM replace_payment('checkout', 'new')$$);
+
+-- The lost work may have made a partner too.
+SELECT set_partner('lost', owner => 'mina');
+SELECT status FROM adopt_payments('lost', '{of_lost}', '{1}', '{10}', '{USD}');
+SELECT status FROM record_return('of_lost', 'bounce');
+SELECT try($$SELECT status FROM replace_payment('of_lost', 'new')$$);

@@ -36,13 +36,17 @@ record_hold(void)
 							   .checked_at = value_time(row_at(partners, i)[1])});
 }
 
-/* Since the hold, calling it not paid has needed a confirmation.  So one such call is enough. */
+/*
+ * Since the hold, calling it not paid has needed a confirmation, so one such call is enough.
+ * An application's does not count: it asks only about the payment's own key.
+ */
 static bool
 was_called_not_paid_after(const Payment *payment, TimestampTz time)
 {
 	static OwnerQuery query = {
 		"SELECT FROM batchrecon.actions WHERE item_id = $1 AND action = 'resolve'"
-		"   AND outcome IN ('retry', 'skipped', 'fix', 'declined') AND done_at > $2 LIMIT 1",
+		"   AND outcome IN ('retry', 'skipped', 'fix', 'declined') AND done_at > $2"
+		"   AND note <> '" NOTE_OF_INQUIRY "' LIMIT 1",
 		{TEXTOID, TIMESTAMPTZOID},
 		.latest = true,
 		.by_index = true};
@@ -51,22 +55,27 @@ was_called_not_paid_after(const Payment *payment, TimestampTz time)
 }
 
 /*
- * Raises unless a person may take the payment to be unpaid.  Call it after writing the payment,
- * which waits for a hold that is under way, and before recording the action.
+ * Raises unless a person may take the payment to be unpaid.  Call it before recording the action.
+ * Opening the store has waited for any hold that was under way.
  */
 void
 check_asked_since_hold(Store *store, const Payment *payment, bool confirmed, TimestampTz checked_at)
 {
-	/* A hold that is dated in the future says nothing of when the last lost lease ends. */
+	/*
+	 * A hold that is dated in the future says nothing of when the last lost lease ends.  Any
+	 * partner's hold counts for an adopted payment, whose partner may have been lost with it.
+	 */
 	static OwnerQuery holds = {
 		"SELECT max(coalesce(checked_at, done_at)), max(done_at) FILTER (WHERE done_at <= $2)"
 		"  FROM batchrecon.actions"
-		" WHERE item_id IS NULL AND partner = $1 AND action = 'hold_after_recovery'",
-		{TEXTOID, TIMESTAMPTZOID},
+		" WHERE item_id IS NULL AND (partner = $1 OR $3) AND action = 'hold_after_recovery'",
+		{TEXTOID, TIMESTAMPTZOID, BOOLOID},
 		.latest = true,
 		.by_index = true};
+	bool is_adopted = payment->origin == ORIGIN_ADOPTED;
 	SqlValue *hold = owner_query(&holds, VALUES(string_value(payment->partner),
-												time_value(clock_now() + CLOCK_TOLERANCE)))
+												time_value(clock_now() + CLOCK_TOLERANCE),
+												value_of(BoolGetDatum(is_adopted))))
 						 .values;
 	TimestampTz found_until = value_time(hold[0]);
 	TimestampTz leases_end =
@@ -74,8 +83,7 @@ check_asked_since_hold(Store *store, const Payment *payment, bool confirmed, Tim
 					   : value_time(hold[1]) + store_partner(store, payment->partner)->lease;
 
 	/* An adopted payment is older than its row, and may itself be part of the lost work. */
-	if (found_until == NO_TIME ||
-		(payment->created_at > found_until && payment->origin != ORIGIN_ADOPTED) ||
+	if (found_until == NO_TIME || (payment->created_at > found_until && !is_adopted) ||
 		(confirmed && checked_at >= leases_end) || was_called_not_paid_after(payment, found_until))
 		return;
 

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "common/private.h"
+#include "outbox/after_hold.h"
 #include "outbox/apply.h"
 #include "outbox/relatives.h"
 #include "people/resolve.h"
@@ -38,7 +39,7 @@ record_inquiry(FunctionCallInfo fcinfo)
 		resolve(store, &payment,
 				(Event){EVENT_RESOLVE, .result = result, .confirmed_not_paid = true,
 						.checked_at = checked_at_argument(checked_at), .amount_is_partners = true},
-				"asked by the application");
+				NOTE_OF_INQUIRY);
 
 	/* Otherwise its status has changed since the application asked, and only a success counts. */
 	else if (outcome_is_success(outcome))
