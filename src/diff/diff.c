@@ -110,8 +110,7 @@ diff_add(Diff *diff, const DiffRow *row)
 {
 	Size size = packed_size(row);
 	uint32 hash = row->key.data ? name_hash(row->scope >> SCOPE_KIND_BITS, row->key) : 1;
-	int partition =
-		row->key.data ? (int) (hash >> (32 - PARTITION_BITS)) & diff->partition_mask : OUTPUT;
+	int partition = row->key.data ? partition_of_hash(hash) & diff->partition_mask : OUTPUT;
 
 	if (unlikely(size > MAX_ROW_BYTES || row->currency.length > MAX_CURRENCY_BYTES))
 		row_check_size(row);

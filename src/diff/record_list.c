@@ -9,10 +9,9 @@
 
 #include "commands/tablespace.h"
 #include "miscadmin.h"
-#include "pgstat.h"
-#include "storage/fd.h"
 
 #include "diff/record_list.h"
+#include "diff/temp_file.h"
 
 #define BLOCK_BYTES (500 * 1024)
 
@@ -55,10 +54,7 @@ write_tail(RecordList *list)
 		list->file = OpenTemporaryFile(false);
 		initStringInfo(&list->block);
 	}
-	if (FileWrite(list->file, list->tail.data, length, list->file_bytes, PG_WAIT_EXTENSION) !=
-		length)
-		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not write to file \"%s\": %m", FilePathName(list->file)));
+	temp_file_write(list->file, list->tail.data, length, list->file_bytes);
 	list->file_bytes += length;
 	list->block_lengths = lappend_int(list->block_lengths, length);
 	resetStringInfo(&list->tail);
@@ -97,10 +93,7 @@ read_block(RecordList *list)
 
 	resetStringInfo(&list->block);
 	enlargeStringInfo(&list->block, length);
-	if (FileRead(list->file, list->block.data, length, list->file_bytes_read, PG_WAIT_EXTENSION) !=
-		length)
-		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not read from file \"%s\": %m", FilePathName(list->file)));
+	temp_file_read(list->file, list->block.data, length, list->file_bytes_read);
 	list->block.len = length;
 	list->file_bytes_read += length;
 }

@@ -129,7 +129,7 @@ sorter_add(Sorter *sorter, const void *record)
 	appendBinaryStringInfoNT(bytes, (const char *) &trailer, sizeof(trailer));
 	SET_VARSIZE(bytes->data, bytes->len);
 	if (sorter->partitions)
-		memcpy(spool_reserve(sorter->partitions, (int) (sorter->hash >> (32 - PARTITION_BITS)),
+		memcpy(spool_reserve(sorter->partitions, partition_of_hash(sorter->hash),
 							 INTALIGN(bytes->len), 1),
 			   bytes->data, bytes->len);
 	else

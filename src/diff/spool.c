@@ -14,11 +14,11 @@
  */
 #include "postgres.h"
 
-#include "pgstat.h"
 #include "port/pg_bitutils.h"
 #include "storage/sharedfileset.h"
 
 #include "diff/spool.h"
+#include "diff/temp_file.h"
 
 #define FIRST_BUFFER_SIZE 512
 
@@ -115,9 +115,7 @@ write_block(Spool *spool, int partition, int length)
 
 	memcpy(buffer->next, &chain->last, sizeof(Place));
 	memset(buffer->start + place.length, 0, length - place.length);
-	if (FileWrite(file, buffer->start, length, place.offset, PG_WAIT_EXTENSION) != length)
-		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not write to file \"%s\": %m", FilePathName(file)));
+	temp_file_write(file, buffer->start, length, place.offset);
 
 	*chain = (Chain){place, chain->rows + buffer->rows, chain->bytes + size};
 	*file_end += length;
@@ -241,11 +239,7 @@ spool_read(SpoolCursor *cursor, char *destination)
 		memcpy(destination, cursor->spool->buffers[cursor->partition].start, length);
 	else
 	{
-		File file = file_of(cursor->spool, cursor->writer);
-
-		if (FileRead(file, destination, length, cursor->offset, PG_WAIT_EXTENSION) != length)
-			ereport(ERROR, errcode_for_file_access(),
-					errmsg("could not read from file \"%s\": %m", FilePathName(file)));
+		temp_file_read(file_of(cursor->spool, cursor->writer), destination, length, cursor->offset);
 		length -= sizeof(Place);
 		memcpy(&previous, destination + length, sizeof(Place));
 	}

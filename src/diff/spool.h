@@ -67,6 +67,12 @@ extern SpoolCursor spool_open(Spool *spool, int partition);
 extern Size spool_next_size(SpoolCursor *cursor);
 extern Size spool_read(SpoolCursor *cursor, char *destination);
 
+static inline int
+partition_of_hash(uint32 hash)
+{
+	return (int) (hash >> (32 - PARTITION_BITS));
+}
+
 static inline PackedRow *
 spool_reserve(Spool *spool, int partition, Size size, int rows)
 {
