@@ -337,10 +337,11 @@ part_of_row(const Matching *matching, const JournalRow *row)
 static uint32
 group_of_row(const Matching *matching, const JournalRow *row)
 {
-	uint32 credited = group_of_credit(matching, row);
+	uint32 credited;
 
 	if (row->group != NO_GROUP || row->role == ROLE_PROOF)
 		return row->group;
+	credited = group_of_credit(matching, row);
 	if (credited != NO_GROUP)
 		return credited;
 	if (!is_stray(matching, row->item, row->kind))

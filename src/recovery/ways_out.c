@@ -44,14 +44,14 @@ lift_guard(void)
 }
 
 static void
-record_for_every_partner(const char *action, const char *note)
+record_resumption(const char *note)
 {
 	static OwnerQuery all = {"SELECT name FROM batchrecon.partners ORDER BY name", .latest = true};
 	Rows partners = owner_query(&all, 0, NULL);
 
 	for (uint64 i = 0; i < partners.count; i++)
-		action_record(
-			(Action){.name = action, .partner = value_string(partners.values[i]), .note = note});
+		action_record((Action){
+			.name = "resume_sending", .partner = value_string(partners.values[i]), .note = note});
 }
 
 /* Returns how many payments it made unknown. */
@@ -99,7 +99,7 @@ SQL_FUNCTION(batchrecon_resume_sending)
 
 	PreventCommandIfReadOnly("resume_sending()");
 	lift_guard();
-	record_for_every_partner("resume_sending", note);
+	record_resumption(note);
 	PG_RETURN_VOID();
 }
 
