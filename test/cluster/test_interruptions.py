@@ -54,29 +54,28 @@ def do_the_day(db, attempts):
     return failures
 
 
-def under(db, **settings):
-    def attempt(step):
-        with db.transaction():
-            for name, setting in settings.items():
-                db.execute("SELECT set_config(%s, %s, true)", [name, setting])
-            db.execute(step)
-
-    return attempt
+# Follows a step in the same message, and so in the same transaction. If the step is the quicker, the interruption
+# lands here and still undoes it. It can never land on a COMMIT, or on a later statement of the test.
+WAIT_TO_BE_INTERRUPTED = "SELECT pg_sleep(600)"
 
 
 def test_timeouts(db):
-    attempts = [under(db, statement_timeout=f"{ms}ms") for ms in (1, 10, 30, 90)]
-    assert any(do_the_day(db, [*attempts, db.execute]))
+    def timed_out_after(milliseconds):
+        def attempt(step):
+            db.execute(f"SET LOCAL statement_timeout = {milliseconds}; {step}; {WAIT_TO_BE_INTERRUPTED}")
+
+        return attempt
+
+    assert do_the_day(db, [*map(timed_out_after, (1, 10, 30, 90)), db.execute]) == [4] * len(STEPS)
 
 
 def test_cancels(cluster, db):
     def cancelled_after(seconds):
         def attempt(step):
-            # The step waits for the cancel if it is the quicker, so this always fails.
             timer = threading.Timer(seconds, cancel)
             timer.start()
             try:
-                db.execute(f"{step}; SELECT pg_sleep(600)")
+                db.execute(f"{step}; {WAIT_TO_BE_INTERRUPTED}")
             finally:
                 timer.join()
 
@@ -92,7 +91,10 @@ def test_cancels(cluster, db):
 
 
 def test_temp_file_limit(db):
-    assert all(do_the_day(db, [under(db, work_mem="64kB", temp_file_limit="0"), db.execute])[:3])
+    def without_temporary_files(step):
+        db.execute(f"SET LOCAL work_mem = '64kB'; SET LOCAL temp_file_limit = 0; {step}")
+
+    assert all(do_the_day(db, [without_temporary_files, db.execute])[:3])
 
 
 @pytest.fixture

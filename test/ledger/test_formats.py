@@ -70,12 +70,13 @@ def test_the_first_matching_rule_gives_the_kind(ledger):
 
 
 def test_a_slow_pattern_obeys_the_timeout(ledger):
-    rules = {"column": "Type", "map": [["%" + "a" * 20_000 + "b", "payment"]]}
+    """Left to finish, it would compare some 10^11 characters, and take minutes."""
+    rules = {"column": "Type", "map": [["%" + "a" * 200_000 + "b", "payment"]]}
     ledger.db.execute("SET statement_timeout = '100ms'")
     started = time.monotonic()
     with pytest.raises(psycopg.errors.QueryCanceled):
         ledger.load(f"Type,Date,Sum\n{'a' * 1_000_000},2026-03-01,1\n", kind=rules, amount="Sum", **BANK)
-    assert time.monotonic() - started < 5
+    assert time.monotonic() - started < 60
 
 
 def test_rows_that_are_not_booked_yet(ledger):

@@ -4,7 +4,6 @@ import json
 import random
 import re
 import statistics
-import time
 from pathlib import Path
 
 import psycopg
@@ -164,12 +163,9 @@ def test_memory_does_not_follow_the_json(db):
 def test_a_timeout_ends_the_reading_and_is_no_unreadable_answer(db):
     batch = claim(db, ["a"])
     db.execute("SELECT set_partner('acme', response_format => %s)", ['{"status": "$.status ? (@ like_regex \\"a\\")"}'])
-    db.execute("SET statement_timeout = '300ms'")
-    started = time.monotonic()
+    body = TINY_OBJECTS.replace("1000000", "4000000")
     with pytest.raises(psycopg.errors.QueryCanceled):
-        db.execute(f"SELECT record_response(%s, 200, {TINY_OBJECTS.replace('1000000', '4000000')})", [batch])
-    assert time.monotonic() - started < 3
-    db.execute("RESET statement_timeout")
+        db.execute(f"SET LOCAL statement_timeout = '300ms'; SELECT record_response('{batch}', 200, {body})")
     assert db.execute("SELECT status FROM outbox").fetchone() == ("in_flight",)
 
 

@@ -221,7 +221,8 @@ def test_a_close_shows_progress_and_a_cancel_undoes_all_of_it(books, session):
     for milliseconds in (2**n for n in itertools.count()):
         try:
             closer.db.execute(f"""BEGIN; SET LOCAL statement_timeout = {milliseconds};
-                                  SELECT close_period('acme', '{END_OF_MARCH}'); COMMIT""")
+                                  SELECT close_period('acme', '{END_OF_MARCH}');
+                                  SET LOCAL statement_timeout = 0; COMMIT""")
             break
         except psycopg.errors.QueryCanceled:
             closer.db.execute("ROLLBACK")
