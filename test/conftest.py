@@ -16,8 +16,11 @@ def installation():
 
 @pytest.fixture(scope="session")
 def cluster(installation):
-    """Shared by all tests. One that stops or reconfigures a server makes its own."""
-    with Cluster(installation) as cluster:
+    """Shared by all tests. One that stops or reconfigures a server makes its own.
+
+    Autovacuum is off, because its locks and statistics would change what a test counts, depending on when it came.
+    """
+    with Cluster(installation, autovacuum="off") as cluster:
         yield cluster
 
 

@@ -58,9 +58,16 @@ def test_an_older_backup_pays_nothing_twice_once_it_is_held(own_cluster):
             for _ in range(10):
                 load.request_some(app)
 
+        pending, last_in_backup = load.requested[-50:], next(load.numbers)
+
+        def both_are_paid():
+            """One that the backup has as pending, and one that it lacks."""
+            paid = {int(booking.item_id.removeprefix("pay_")) for booking in load.partner.ledger[:]}
+            return paid.intersection(pending) and max(paid) > last_in_backup
+
         with Copy(own_cluster) as backup:
             with load.running():
-                wait_until(lambda: order(load.requested[-1]).key in {b.item_id for b in load.partner.ledger}, "sends")
+                wait_until(both_are_paid, "sends")
             own_cluster.stop("immediate")
 
             load.dsn = backup.dsn("shop")

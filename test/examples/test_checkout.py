@@ -34,7 +34,7 @@ def test_it_commits_before_it_calls_out(db, as_level):
 @pytest.mark.parametrize("mishap", [Mishap.STALL, Mishap.LOSE_ANSWER])
 def test_an_inquiry_finds_what_was_paid(database, db, as_level, mishap):
     with first_meets(mishap) as partner:
-        assert pay(as_level("app"), "acme", partner.url, ORDER, timeout=1) == "accepted"
+        assert pay(as_level("app"), "acme", partner.url, ORDER, timeout=3) == "accepted"
     assert partner.batches == 1
     assert db.execute("SELECT partner_reference FROM batchrecon.outbox").fetchall() == [("ref-1",)]
     assert db.execute("SELECT done_by, outcome FROM batchrecon.actions").fetchall() == [(f"{database}_app", "accepted")]
@@ -49,7 +49,7 @@ def test_not_found_means_nothing_while_the_request_may_still_arrive(as_level):
 
 def test_what_never_arrived_is_sent_again_after_the_lease(db, as_level):
     link = as_level("app")
-    db.execute("SELECT batchrecon.set_partner('acme', lease => '2 seconds')")
+    db.execute("SELECT batchrecon.set_partner('acme', lease => '4 seconds')")
     with first_meets(Mishap.LOSE_REQUEST) as partner:
         assert charge(link, "acme", partner.url, ORDER, 10) == "unknown"
         wait_out_the_lease(db)

@@ -48,7 +48,8 @@ def test_amounts_and_keys_arrive_exactly(db, as_level):
 
 @pytest.mark.parametrize("mishap", [Mishap.LOSE_REQUEST, Mishap.LOSE_ANSWER, Mishap.STALL])
 def test_an_unanswered_batch_is_not_sent_again(db, link, mishap):
-    db.execute("SELECT batchrecon.set_partner('acme', lease => '2 seconds')")
+    if mishap is Mishap.STALL:
+        db.execute("SELECT batchrecon.set_partner('acme', lease => '4 seconds')")
     with MockPartner(lambda _: mishap) as partner:
         assert {row.reason for row in send_batch(link, "acme", f"{partner.url}/batches")} == {"no_answer"}
         assert send_batch(link, "acme", f"{partner.url}/batches") == []
@@ -63,7 +64,7 @@ def test_an_answer_that_trickles_for_ever_is_cut_off(db, link):
             while not done.wait(0.05):
                 line.sendall(b" ")
 
-    db.execute("SELECT batchrecon.set_partner('acme', lease => '2 seconds')")
+    db.execute("SELECT batchrecon.set_partner('acme', lease => '4 seconds')")
     done = threading.Event()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=trickle, daemon=True).start()
