@@ -273,6 +273,17 @@ table_rows_where(Relation heap, Oid index, Snapshot snapshot, ScanKey keys, int 
 	return rows;
 }
 
+static void
+visit_row(const Table *table, TupleTableSlot *slot, RowVisitor visit, void *state)
+{
+	SqlValue values[MAX_TABLE_COLUMNS];
+
+	CHECK_FOR_INTERRUPTS();
+	for (int i = 0; i < table->ncolumns; i++)
+		values[i].value = slot_getattr(slot, table->positions[i] + 1, &values[i].isnull);
+	visit(state, values);
+}
+
 /*
  * Visits the rows that the active snapshot sees, in the order of the table's first index, which
  * begins with a text column.  A key other than NULL chooses the rows that have it there.  The
@@ -286,20 +297,29 @@ table_visit(Table *table, SqlValue key, RowVisitor visit, void *state)
 	int nkeys = key.isnull ? 0 : 1;
 	IndexScanDesc scan = index_beginscan(heap, index, GetActiveSnapshot(), NULL, nkeys, 0);
 	TupleTableSlot *slot = table_slot_create(heap, NULL);
-	SqlValue values[MAX_TABLE_COLUMNS];
 	ScanKeyData condition;
 
 	ScanKeyInit(&condition, 1, BTEqualStrategyNumber, F_TEXTEQ, key.value);
 	index_rescan(scan, &condition, nkeys, NULL, 0);
 	while (index_getnext_slot(scan, ForwardScanDirection, slot))
-	{
-		CHECK_FOR_INTERRUPTS();
-		table_read(table, ExecFetchSlotHeapTuple(slot, false, NULL), slot->tts_tupleDescriptor,
-				   values);
-		visit(state, values);
-	}
+		visit_row(table, slot, visit, state);
 	ExecDropSingleTupleTableSlot(slot);
 	index_endscan(scan);
 	index_close(index, NoLock);
+	table_close(heap, NoLock);
+}
+
+/* The same for all rows of a table that needs no index, in no order. */
+void
+table_scan(Table *table, RowVisitor visit, void *state)
+{
+	Relation heap = table_open_ours(table, AccessShareLock);
+	TableScanDesc scan = table_beginscan(heap, GetActiveSnapshot(), 0, NULL);
+	TupleTableSlot *slot = table_slot_create(heap, NULL);
+
+	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
+		visit_row(table, slot, visit, state);
+	ExecDropSingleTupleTableSlot(slot);
+	table_endscan(scan);
 	table_close(heap, NoLock);
 }

@@ -62,6 +62,7 @@ extern bool table_probe(Relation heap, Relation index, Snapshot snapshot, Datum 
 						TupleTableSlot *slot);
 extern List *table_rows_where(Relation heap, Oid index, Snapshot snapshot, ScanKey keys, int nkeys);
 extern void table_visit(Table *table, SqlValue key, RowVisitor visit, void *state);
+extern void table_scan(Table *table, RowVisitor visit, void *state);
 extern HeapTuple copy_row(TupleTableSlot *slot);
 
 #endif

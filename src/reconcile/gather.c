@@ -14,7 +14,6 @@
 #include "storage/bufmgr.h"
 #include "utils/memutils.h"
 
-#include "common/owner.h"
 #include "reconcile/batch_name.h"
 #include "reconcile/hand_matches.h"
 #include "reconcile/history.h"
@@ -390,15 +389,15 @@ static void
 mention_if_named(void *state, const SqlValue *payment)
 {
 	Gathering *gathering = state;
-	int partner = scope_partner(&gathering->reconciliation->scope, payment[0]);
+	int partner = scope_partner(&gathering->reconciliation->scope, payment[UNSETTLED_PARTNER]);
 	bool is_named = false;
 	ListCell *cell;
 
 	foreach (cell, gathering->alias_filters)
-		is_named |= name_filter_has(lfirst(cell), name_hash(partner, span_of_value(payment[2]))) ||
-					name_filter_has(lfirst(cell), name_hash(partner, span_of_value(payment[3])));
+		is_named |= name_filter_has(lfirst(cell), name_hash(partner, span_of_value(payment[UNSETTLED_REFERENCE]))) ||
+					name_filter_has(lfirst(cell), name_hash(partner, span_of_value(payment[UNSETTLED_REFUND_OF])));
 	if (is_named)
-		keep_row(gathering, &(JournalRow){span_of_value(payment[1]), .partner = partner,
+		keep_row(gathering, &(JournalRow){span_of_value(payment[UNSETTLED_KEY]), .partner = partner,
 										  .role = ROLE_MENTION});
 }
 
@@ -406,16 +405,10 @@ mention_if_named(void *state, const SqlValue *payment)
 static void
 mention_unfinished_payments(Gathering *gathering)
 {
-	static OwnerQuery query = {
-		"SELECT partner, idempotency_key, partner_reference, refund_of FROM batchrecon.outbox"
-		" WHERE partner = ANY ($1) AND NOT settled"
-		"   AND (partner_reference IS NOT NULL OR refund_of IS NOT NULL)",
-		{TEXTARRAYOID},
-		.stable = true,
-		.by_index = true};
+	const Scope *scope = &gathering->reconciliation->scope;
 
-	owner_query_each(&query, VALUES(scope_names(&gathering->reconciliation->scope, false)),
-					 mention_if_named, gathering);
+	for (int partner = 0; partner < scope->count; partner++)
+		lookup_unsettled(scope->windows[partner].name, mention_if_named, gathering);
 }
 
 /* Returns the rows in groups of one partner and item_id.  Within each, they come by RowRole. */

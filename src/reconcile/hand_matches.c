@@ -6,8 +6,36 @@
  */
 #include "postgres.h"
 
-#include "common/owner.h"
+#include "catalog/pg_type.h"
+
+#include "common/table.h"
 #include "reconcile/hand_matches.h"
+
+enum
+{
+	PARTNER,
+	ITEM_IDS,
+	ENTRY_IDS,
+	UNDONE_AT
+};
+
+static const Column columns[] = {
+	[PARTNER] = {"partner", TEXTOID},
+	[ITEM_IDS] = {"item_ids", TEXTARRAYOID},
+	[ENTRY_IDS] = {"entry_ids", INT8ARRAYOID},
+	[UNDONE_AT] = {"undone_at", TIMESTAMPTZOID},
+};
+
+static Table hand_matches = {"hand_matches", columns, lengthof(columns)};
+
+/* The matches of a scope's partners, as they are read. */
+typedef struct StandingMatches
+{
+	const Scope *scope;
+	List *all; /* of HandMatch */
+	Size nitems;
+	Size nentries;
+} StandingMatches;
 
 typedef struct MatchedEntry
 {
@@ -52,32 +80,37 @@ index_match(HandMatches *matches, HandMatch *match)
 		matches->items[matches->nitems++] = (MatchedItem){span_of_value(match->item_ids[i]), match};
 }
 
+static void
+keep_if_standing(void *state, const SqlValue *row)
+{
+	StandingMatches *standing = state;
+	int partner = scope_partner(standing->scope, row[PARTNER]);
+	HandMatch *match;
+
+	if (partner == NO_PARTNER || !row[UNDONE_AT].isnull)
+		return;
+	match = palloc0(sizeof(HandMatch));
+	match->partner = partner;
+	match->item_ids =
+		array_values(pointer_value(PG_DETOAST_DATUM_COPY(row[ITEM_IDS].value)), &match->nitems);
+	match->entry_ids = array_values(row[ENTRY_IDS], &match->nentries);
+	standing->all = lappend(standing->all, match);
+	standing->nitems += match->nitems;
+	standing->nentries += match->nentries;
+}
+
 HandMatches *
 hand_matches_read(const Scope *scope)
 {
-	static OwnerQuery query = {"SELECT partner, item_ids, entry_ids FROM batchrecon.hand_matches"
-							   " WHERE partner = ANY ($1) AND undone_at IS NULL",
-							   {TEXTARRAYOID},
-							   .stable = true};
-	Rows rows = owner_query(&query, VALUES(scope_names(scope, false)));
-	HandMatch *all = palloc0(sizeof(HandMatch) * rows.count);
+	StandingMatches standing = {scope};
 	HandMatches *matches = palloc0(sizeof(HandMatches));
-	Size nentries = 0;
-	Size nitems = 0;
+	ListCell *cell;
 
-	for (uint64 i = 0; i < rows.count; i++)
-	{
-		all[i].partner = scope_partner(scope, row_at(rows, i)[0]);
-		all[i].item_ids = array_values(row_at(rows, i)[1], &all[i].nitems);
-		all[i].entry_ids = array_values(row_at(rows, i)[2], &all[i].nentries);
-		nitems += all[i].nitems;
-		nentries += all[i].nentries;
-	}
-
-	matches->entries = palloc(sizeof(MatchedEntry) * nentries);
-	matches->items = palloc(sizeof(MatchedItem) * nitems);
-	for (uint64 i = 0; i < rows.count; i++)
-		index_match(matches, &all[i]);
+	table_scan(&hand_matches, keep_if_standing, &standing);
+	matches->entries = palloc(sizeof(MatchedEntry) * standing.nentries);
+	matches->items = palloc(sizeof(MatchedItem) * standing.nitems);
+	foreach (cell, standing.all)
+		index_match(matches, lfirst(cell));
 	qsort(matches->entries, matches->nentries, sizeof(MatchedEntry), compare_entry_ids);
 	qsort(matches->items, matches->nitems, sizeof(MatchedItem), compare_item_ids);
 	return matches;

@@ -31,6 +31,16 @@ static const Column batch_columns[] = {
 
 static Table batches = {"batches", batch_columns, lengthof(batch_columns), {"batches_pkey"}};
 
+static const Column unsettled_columns[] = {
+	[UNSETTLED_PARTNER] = {"partner", TEXTOID},
+	[UNSETTLED_KEY] = {"idempotency_key", TEXTOID},
+	[UNSETTLED_REFERENCE] = {"partner_reference", TEXTOID},
+	[UNSETTLED_REFUND_OF] = {"refund_of", TEXTOID},
+};
+
+static Table unsettled = {"payment_requests", unsettled_columns, lengthof(unsettled_columns),
+						  {"payment_requests_queue"}, {QUEUE_INDEX_DEFINITION}, .refuses_children = true};
+
 /* A table's primary key, which is opened when it is first needed. */
 typedef struct KeyScan
 {
@@ -51,6 +61,13 @@ struct Lookup
 	KeyScan next_keys;
 	uint64 misses;
 };
+
+/* Visits the partner's payments that are unfinished or contradicted, with the active snapshot. */
+void
+lookup_unsettled(const char *partner, RowVisitor visit, void *state)
+{
+	table_visit(&unsettled, string_value(partner), visit, state);
+}
 
 /* With the active snapshot, which must stay until lookup_end(). */
 Lookup *

@@ -18,6 +18,17 @@ typedef struct FoundBatch
 	ItemPointerData address;
 } FoundBatch;
 
+/* What lookup_unsettled() gives of each payment. */
+enum
+{
+	UNSETTLED_PARTNER,
+	UNSETTLED_KEY,
+	UNSETTLED_REFERENCE,
+	UNSETTLED_REFUND_OF
+};
+
+extern void lookup_unsettled(const char *partner, RowVisitor visit, void *state);
+
 extern Lookup *lookup_begin(void);
 extern bool lookup_has_key(Lookup *lookup, Span key);
 extern Payment *lookup_payment(Lookup *lookup, const char *partner, Span key);

@@ -107,8 +107,7 @@ Table payment_table = {
 					[QUEUE_INDEX] = "payment_requests_queue",
 					[REFUNDS_INDEX] = "payment_requests_refunds"},
 	.index_definitions = {[KEY_INDEX] = "btree (idempotency_key)",
-						  [QUEUE_INDEX] =
-							  "btree (partner, queued_at) WHERE (queued_at IS NOT NULL)",
+						  [QUEUE_INDEX] = QUEUE_INDEX_DEFINITION,
 						  [REFUNDS_INDEX] = "btree (refund_of) WHERE (refund_of IS NOT NULL)"},
 	.refuses_children = true,
 	.has_key = true,

@@ -15,6 +15,8 @@ enum
 	REFUNDS_INDEX
 };
 
+#define QUEUE_INDEX_DEFINITION "btree (partner, queued_at) WHERE (queued_at IS NOT NULL)"
+
 /* As much of a row as the queue needs in order to pass over it. */
 typedef struct QueueEntry
 {
