@@ -15,6 +15,7 @@
 #include "catalog/pg_inherits.h"
 #include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "diff/rewrites.h"
 
@@ -46,13 +47,30 @@ catalog_rows(Oid catalog_id, Oid index, AttrNumber column, Oid value)
 	return rows;
 }
 
+/* Was the table's row in pg_class written before every transaction that the snapshot misses? */
+static bool
+is_older_than_snapshot(Relation table)
+{
+	HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(RelationGetRelid(table)));
+	bool is_older;
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for relation %u", RelationGetRelid(table));
+	is_older = TransactionIdPrecedes(HeapTupleHeaderGetXmin(row->t_data), GetActiveSnapshot()->xmin);
+	ReleaseSysCache(row);
+	return is_older;
+}
+
 /* The table must be locked. */
 void
 check_not_rewritten(Relation table)
 {
-	List *as_it_was = catalog_rows(RelationRelationId, ClassOidIndexId, Anum_pg_class_oid,
-								   RelationGetRelid(table));
+	List *as_it_was;
 
+	if (is_older_than_snapshot(table))
+		return;
+	as_it_was = catalog_rows(RelationRelationId, ClassOidIndexId, Anum_pg_class_oid,
+							 RelationGetRelid(table));
 	if (as_it_was == NIL ||
 		((Form_pg_class) GETSTRUCT((HeapTuple) linitial(as_it_was)))->relfilenode !=
 			table->rd_rel->relfilenode)
