@@ -186,6 +186,27 @@ load_item(Gathering *gathering, const JournalRow *row)
 	search_id(gathering, row->partner, row->item_id);
 }
 
+/* Notes whether a later batch sent the member again, and whether this one had refused it. */
+static void
+note_later_sends(const Reconciliation *reconciliation, JournalRow *member)
+{
+	Payment *payment = lookup_payment(reconciliation->lookup,
+									  reconciliation->scope.windows[member->partner].name, member->item_id);
+	List *sends = payment ? lookup_sends(payment) : NIL;
+	ListCell *cell;
+
+	foreach (cell, sends)
+	{
+		const Send *send = lfirst(cell);
+
+		if (memcmp(send->batch_id, &member->batch_id, UUID_LEN) == 0)
+		{
+			member->sent_again = send != llast(sends);
+			member->was_refused = member->sent_again && outcome_is_refusal(send->outcome);
+		}
+	}
+}
+
 static void
 load_member(Gathering *gathering, const JournalRow *entry, Span item_id)
 {
@@ -195,22 +216,9 @@ load_member(Gathering *gathering, const JournalRow *entry, Span item_id)
 						 .has_batch = true,
 						 .batch_id = entry->batch_id,
 						 .batch_claimed_at = entry->batch_claimed_at};
-	const Reconciliation *reconciliation = gathering->reconciliation;
-	Payment *payment = lookup_payment(reconciliation->lookup,
-									  reconciliation->scope.windows[entry->partner].name, item_id);
-	List *sends = payment ? lookup_sends(payment) : NIL;
-	ListCell *cell;
 
-	foreach (cell, sends)
-	{
-		const Send *send = lfirst(cell);
-
-		if (memcmp(send->batch_id, &entry->batch_id, UUID_LEN) == 0)
-		{
-			member.sent_again = send != llast(sends);
-			member.was_refused = member.sent_again && outcome_is_refusal(send->outcome);
-		}
-	}
+	if (lookup_has_earlier_sends(gathering->reconciliation->lookup, item_id))
+		note_later_sends(gathering->reconciliation, &member);
 	load_item(gathering, &member);
 }
 

@@ -54,6 +54,7 @@ struct Lookup
 	MemoryContext context;
 	KeyScan payments;
 	KeyScan batches;
+	KeyScan sends;
 
 	/* For lookup_has_key(): no payment has a key from gap_start on, and before gap_end. */
 	Span gap_start; /* NULL while no gap is known */
@@ -168,6 +169,13 @@ lookup_has_key(Lookup *lookup, Span key)
 	return false;
 }
 
+/* This is quicker than finding the payment, since few payments are in earlier_sends. */
+bool
+lookup_has_earlier_sends(Lookup *lookup, Span key)
+{
+	return find_row(lookup, &lookup->sends, &earlier_sends, F_TEXTEQ, span_value(key).value) != NULL;
+}
+
 /* With only its latest send.  NULL if the key is unknown, or is another partner's. */
 Payment *
 lookup_payment(Lookup *lookup, const char *partner, Span key)
@@ -230,5 +238,6 @@ lookup_end(Lookup *lookup)
 {
 	end_scan(&lookup->payments);
 	end_scan(&lookup->batches);
+	end_scan(&lookup->sends);
 	end_scan(&lookup->next_keys);
 }

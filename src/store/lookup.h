@@ -31,6 +31,7 @@ extern void lookup_unsettled(const char *partner, RowVisitor visit, void *state)
 
 extern Lookup *lookup_begin(void);
 extern bool lookup_has_key(Lookup *lookup, Span key);
+extern bool lookup_has_earlier_sends(Lookup *lookup, Span key);
 extern Payment *lookup_payment(Lookup *lookup, const char *partner, Span key);
 extern List *lookup_sends(Payment *payment);
 extern bool lookup_batch(Lookup *lookup, const char *partner, FoundBatch *batch);

@@ -30,7 +30,7 @@ static const Column columns[COLUMNS] = {
 	[NUMBER] = {"number", INT4OID},
 };
 
-static Table earlier_sends = {
+Table earlier_sends = {
 	"earlier_sends",
 	columns,
 	COLUMNS,

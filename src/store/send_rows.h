@@ -33,6 +33,8 @@ enum
 	[SEND_FOR_WHOLE_BATCH] = {"for_whole_batch", BOOLOID}, \
 	[SEND_ALSO_REFUSED] = {"also_refused", BOOLOID}, [SEND_OVERRULED] = {"overruled", BOOLOID}
 
+extern Table earlier_sends;
+
 extern Send *send_from_values(const SqlValue *values, int number);
 extern void send_to_values(const Send *send, SqlValue *values);
 extern int count_closed_sends(const Payment *payment);
