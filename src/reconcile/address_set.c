@@ -78,15 +78,17 @@ address_set_add(AddressSet *set, RowAddress address)
 	return true;
 }
 
-/* Adds the stored rows behind all that the diff's last step found. */
-void
+/* Adds the stored rows behind all that the diff's last step found.  Returns how many are new. */
+uint64
 address_set_add_output(AddressSet *set, Diff *diff)
 {
+	uint64 added = 0;
 	DiffRow row;
 
 	while (diff_next(diff, &row))
 		for (int i = 0; i < row.nparts; i++)
-			address_set_add(set, row.parts[i].address);
+			added += address_set_add(set, row.parts[i].address);
+	return added;
 }
 
 bool

@@ -13,7 +13,7 @@ typedef void (*AddressVisitor)(void *state, RowAddress address);
 
 extern AddressSet *address_set_create(void);
 extern bool address_set_add(AddressSet *set, RowAddress address);
-extern void address_set_add_output(AddressSet *set, Diff *diff);
+extern uint64 address_set_add_output(AddressSet *set, Diff *diff);
 extern bool address_set_has(const AddressSet *set, RowAddress address);
 extern bool address_set_visit_new(AddressSet *set, AddressVisitor visit, void *state);
 

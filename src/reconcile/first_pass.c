@@ -400,27 +400,27 @@ diff_under_second_keys(Reconciliation *reconciliation, JournalScan *scan, Diff *
 	return second.diff;
 }
 
-/* Also adds every row to the totals, and finds how far each ledger reaches. */
-SetAside
+/*
+ * Returns one or two diffs.  Each holds the rows that it has set aside, and diff_next() on the last
+ * gives all the others.  Also adds every row to the totals, and finds how far each ledger reaches.
+ */
+List *
 first_pass(Reconciliation *reconciliation)
 {
 	Diff *diff = diff_begin();
 	Size size;
 	JournalScan *scan = plan_scan(reconciliation, &size);
-	SetAside result = {list_make1(diff)};
 	Diff *second;
 	Span message;
 
 	diff_scan(diff, list_sources(scan, reconciliation->scans_history), &reader, scan, size);
 	while (diff_receive(diff, &message))
 		receive_message(reconciliation, message);
-	result.unmatched = diff_compare(diff);
+	diff_compare(diff);
 
 	second = diff_under_second_keys(reconciliation, scan, diff);
-	if (second)
-	{
-		result.diffs = lappend(result.diffs, second);
-		result.unmatched = diff_compare(second);
-	}
-	return result;
+	if (second == NULL)
+		return list_make1(diff);
+	diff_compare(second);
+	return list_make2(diff, second);
 }

@@ -351,11 +351,10 @@ load_row(void *state, RowAddress address)
 	MemoryContextReset(reconciliation->scratch);
 }
 
-/* Loads what the diff's last step found, and all that history adds to it. */
+/* Loads the rows that were added to the set, and all that history adds to them. */
 static void
-load_output(Gathering *gathering, Diff *diff)
+load_new_rows(Gathering *gathering)
 {
-	address_set_add_output(gathering->rows, diff);
 	while (address_set_visit_new(gathering->rows, load_row, gathering))
 		;
 }
@@ -388,7 +387,8 @@ recall(Gathering *gathering, const List *diffs)
 	foreach (cell, diffs)
 	{
 		diff_recall(lfirst(cell), keys, aliases);
-		load_output(gathering, lfirst(cell));
+		address_set_add_output(gathering->rows, lfirst(cell));
+		load_new_rows(gathering);
 	}
 	pfree(keys);
 }
@@ -419,25 +419,31 @@ mention_unfinished_payments(Gathering *gathering)
 		lookup_unsettled(scope->windows[partner].name, mention_if_named, gathering);
 }
 
-/* Returns the rows in groups of one partner and item_id.  Within each, they come by RowRole. */
+/*
+ * Takes what first_pass() returned.  Returns the rows in groups of one partner and item_id.  Within
+ * each, they come by RowRole.
+ */
 Sorter *
-gather_rows(Matching *matching, SetAside set_aside)
+gather_rows(Matching *matching, const List *diffs)
 {
-	uint64 unmatched = set_aside.unmatched;
-	Sorter *rows_by_id = sorter_begin(JOURNAL_ROW, unmatched);
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "batchrecon gather", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
-	Gathering gathering = {matching, matching->reconciliation, rows_by_id, address_set_create(),
-						   address_set_create()};
+	Gathering gathering = {matching, matching->reconciliation, .rows = address_set_create(),
+						   .batches = address_set_create()};
+	uint64 unmatched = address_set_add_output(gathering.rows, llast(diffs));
+
+	MemoryContextSwitchTo(caller);
+	gathering.rows_by_id = sorter_begin(JOURNAL_ROW, unmatched);
+	MemoryContextSwitchTo(memory);
 
 	gathering.history = history_search_begin(matching->reconciliation->journals, gathering.rows);
 	for (NameUse use = AS_KEY; use <= AS_ALIAS; use++)
 		gathering.names[use] = record_list_begin((RecordType){sizeof(uint32)});
 
-	load_output(&gathering, llast(set_aside.diffs));
+	load_new_rows(&gathering);
 	while (record_list_count(gathering.names[AS_KEY]) > 0)
-		recall(&gathering, set_aside.diffs);
+		recall(&gathering, diffs);
 	if (gathering.has_references)
 		mention_unfinished_payments(&gathering);
 
@@ -446,5 +452,5 @@ gather_rows(Matching *matching, SetAside set_aside)
 	history_search_end(gathering.history);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(memory);
-	return rows_by_id;
+	return gathering.rows_by_id;
 }

@@ -107,7 +107,7 @@ extern Standing standing_of(Status status);
 extern JournalRow candidate_of(const MatchItem *item, Leg leg);
 
 /* The steps, in order. */
-extern Sorter *gather_rows(Matching *matching, SetAside set_aside);
+extern Sorter *gather_rows(Matching *matching, const List *diffs);
 extern void make_items(Matching *matching, Sorter *rows_by_id);
 extern void match_by_hand(Matching *matching);
 extern void match_by_id(Matching *matching);

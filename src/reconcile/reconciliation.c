@@ -17,7 +17,7 @@ static void (*const rules[])(Matching *matching) = {
 };
 
 static void
-match_and_judge(Reconciliation *reconciliation, SetAside set_aside)
+match_and_judge(Reconciliation *reconciliation, const List *diffs)
 {
 	Matching matching = {
 		.reconciliation = reconciliation,
@@ -28,10 +28,10 @@ match_and_judge(Reconciliation *reconciliation, SetAside set_aside)
 		.unplaced = record_list_begin(JOURNAL_ROW),
 		.placed = record_list_begin(JOURNAL_ROW),
 	};
-	Sorter *rows_by_id = gather_rows(&matching, set_aside);
+	Sorter *rows_by_id = gather_rows(&matching, diffs);
 
-	for (int i = list_length(set_aside.diffs) - 1; i >= 0; i--)
-		diff_end(list_nth(set_aside.diffs, i));
+	for (int i = list_length(diffs) - 1; i >= 0; i--)
+		diff_end(list_nth(diffs, i));
 	make_items(&matching, rows_by_id);
 	sorter_end(rows_by_id);
 
