@@ -56,7 +56,8 @@ is_older_than_snapshot(Relation table)
 
 	if (!HeapTupleIsValid(row))
 		elog(ERROR, "cache lookup failed for relation %u", RelationGetRelid(table));
-	is_older = TransactionIdPrecedes(HeapTupleHeaderGetXmin(row->t_data), GetActiveSnapshot()->xmin);
+	is_older =
+		TransactionIdPrecedes(HeapTupleHeaderGetXmin(row->t_data), GetActiveSnapshot()->xmin);
 	ReleaseSysCache(row);
 	return is_older;
 }

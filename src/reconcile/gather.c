@@ -190,8 +190,9 @@ load_item(Gathering *gathering, const JournalRow *row)
 static void
 note_later_sends(const Reconciliation *reconciliation, JournalRow *member)
 {
-	Payment *payment = lookup_payment(reconciliation->lookup,
-									  reconciliation->scope.windows[member->partner].name, member->item_id);
+	Payment *payment =
+		lookup_payment(reconciliation->lookup, reconciliation->scope.windows[member->partner].name,
+					   member->item_id);
 	List *sends = payment ? lookup_sends(payment) : NIL;
 	ListCell *cell;
 
@@ -402,8 +403,11 @@ mention_if_named(void *state, const SqlValue *payment)
 	ListCell *cell;
 
 	foreach (cell, gathering->alias_filters)
-		is_named |= name_filter_has(lfirst(cell), name_hash(partner, span_of_value(payment[UNSETTLED_REFERENCE]))) ||
-					name_filter_has(lfirst(cell), name_hash(partner, span_of_value(payment[UNSETTLED_REFUND_OF])));
+		is_named |=
+			name_filter_has(lfirst(cell),
+							name_hash(partner, span_of_value(payment[UNSETTLED_REFERENCE]))) ||
+			name_filter_has(lfirst(cell),
+							name_hash(partner, span_of_value(payment[UNSETTLED_REFUND_OF])));
 	if (is_named)
 		keep_row(gathering, &(JournalRow){span_of_value(payment[UNSETTLED_KEY]), .partner = partner,
 										  .role = ROLE_MENTION});

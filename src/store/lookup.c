@@ -38,8 +38,9 @@ static const Column unsettled_columns[] = {
 	[UNSETTLED_REFUND_OF] = {"refund_of", TEXTOID},
 };
 
-static Table unsettled = {"payment_requests", unsettled_columns, lengthof(unsettled_columns),
-						  {"payment_requests_queue"}, {QUEUE_INDEX_DEFINITION}, .refuses_children = true};
+static Table unsettled = {"payment_requests",		   unsettled_columns,
+						  lengthof(unsettled_columns), {"payment_requests_queue"},
+						  {QUEUE_INDEX_DEFINITION},	   .refuses_children = true};
 
 /* A table's primary key, which is opened when it is first needed. */
 typedef struct KeyScan
@@ -173,7 +174,8 @@ lookup_has_key(Lookup *lookup, Span key)
 bool
 lookup_has_earlier_sends(Lookup *lookup, Span key)
 {
-	return find_row(lookup, &lookup->sends, &earlier_sends, F_TEXTEQ, span_value(key).value) != NULL;
+	return find_row(lookup, &lookup->sends, &earlier_sends, F_TEXTEQ, span_value(key).value) !=
+		   NULL;
 }
 
 /* With only its latest send.  NULL if the key is unknown, or is another partner's. */

@@ -72,11 +72,11 @@ def partly_booked(db, rows, share):
     return beside_sql(db, BY_ID, TABLES, repeats=2, memories=["2GB"])
 
 
-def by_batch(db):
-    """One entry for each batch and currency. One batch in 1,000 is a cent too high."""
-    entries = """SELECT batch_id::text AS item_id, currency,
-                        sum(amount) + (hashtext(batch_id::text) % 1000 = 0)::int * 0.01 AS amount
-                   FROM batchrecon.open_movements GROUP BY batch_id, currency"""
+def by_batch(db, wrong_one_in=1000):
+    """One entry for each batch and currency. The entries of some batches are a cent too high."""
+    entries = f"""SELECT batch_id::text AS item_id, currency,
+                         sum(amount) + (hashtext(batch_id::text) % {wrong_one_in} = 0)::int * 0.01 AS amount
+                    FROM batchrecon.open_movements GROUP BY batch_id, currency"""
     peer = """SELECT item_id
                 FROM (SELECT item_id, currency, sum(amount) AS amount FROM {sent} GROUP BY 1, 2) o
                 FULL JOIN (SELECT item_id, currency, sum(amount) AS amount FROM {booked} GROUP BY 1, 2) l
@@ -101,6 +101,8 @@ def shapes(cluster, rows):
             yield "  the last 5% not yet booked", *partly_booked(db, rows, 0.95)
             yield "  none of them booked", *partly_booked(db, rows, 0)
         yield f"  as batch entries of {BATCH}", *by_batch(db)
+        if rows <= 1_000_000:
+            yield "    with one batch in 20 wrong", *by_batch(db, 20)
 
 
 def many_partners(cluster, rows, partners=200):
