@@ -38,9 +38,14 @@ static const Column unsettled_columns[] = {
 	[UNSETTLED_REFUND_OF] = {"refund_of", TEXTOID},
 };
 
-static Table unsettled = {"payment_requests",		   unsettled_columns,
-						  lengthof(unsettled_columns), {"payment_requests_queue"},
-						  {QUEUE_INDEX_DEFINITION},	   .refuses_children = true};
+static Table unsettled = {
+	"payment_requests",
+	unsettled_columns,
+	lengthof(unsettled_columns),
+	.index_names = {"payment_requests_queue"},
+	.index_definitions = {QUEUE_INDEX_DEFINITION},
+	.refuses_children = true,
+};
 
 /* A table's primary key, which is opened when it is first needed. */
 typedef struct KeyScan

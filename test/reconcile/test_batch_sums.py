@@ -41,3 +41,18 @@ def test_an_item_that_is_also_booked_alone_is_found(batches, item_id, reference)
     batches.book(item_id, 251, MONDAY, reference=reference)
     found = batches.rows("SELECT kind, currency, ledger_amount - outbox_amount FROM reconcile()")
     assert found == [("batch_mismatch", "USD", 251)]
+
+
+def test_a_hand_match_of_a_whole_batch_stands_until_it_is_undone(batches):
+    """Its keys are too many for one page of hand_matches."""
+    batches.db.execute("""UPDATE ledger_entries SET item_id = 'misnamed'
+                           WHERE item_id = (SELECT batch_id::text FROM outbox WHERE idempotency_key = 'b1')""")
+    unmatched = batches.findings()
+    assert len(unmatched) > ITEMS
+
+    match = batches.value("""
+        SELECT match_entries('acme', ARRAY(SELECT idempotency_key FROM outbox WHERE idempotency_key ^@ 'b'),
+                             ARRAY(SELECT entry_id FROM ledger_entries WHERE item_id = 'misnamed'), 'One file.')""")
+    assert batches.findings() == []
+    batches.rows("SELECT unmatch(%s, 'Another file.')", match)
+    assert batches.findings() == unmatched

@@ -41,6 +41,22 @@ def test_reconcile(cluster, database, db):
             early.execute("SELECT * FROM batchrecon.reconcile()")
 
 
+def test_a_rewrite_that_began_before_the_snapshot_counts_by_its_commit(cluster, database, db):
+    db.execute("SELECT batchrecon.set_partner('acme', owner => 'mina')")
+    begin = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1"
+    with cluster.connect(database) as oldest, cluster.connect(database) as early, cluster.connect(database) as late:
+        oldest.execute("BEGIN; SELECT pg_current_xact_id()")
+        db.execute("BEGIN; TRUNCATE batchrecon.ledger_entries")
+        late.execute("SELECT pg_current_xact_id()")
+        early.execute(begin)
+        db.execute("COMMIT")
+        late.execute(begin)
+
+        assert late.execute("SELECT * FROM batchrecon.reconcile()").fetchall() == []
+        with pytest.raises(psycopg.errors.SerializationFailure):
+            early.execute("SELECT * FROM batchrecon.reconcile()")
+
+
 @pytest.mark.parametrize(
     "change",
     ["void_import(1)", "set_partner('acme', reconcile_from => '2026-01-02')", "close_period('acme', '2026-02-28')"],
