@@ -279,8 +279,7 @@ visit_row(const Table *table, TupleTableSlot *slot, RowVisitor visit, void *stat
 	SqlValue values[MAX_TABLE_COLUMNS];
 
 	CHECK_FOR_INTERRUPTS();
-	for (int i = 0; i < table->ncolumns; i++)
-		values[i].value = slot_getattr(slot, table->positions[i] + 1, &values[i].isnull);
+	table_read(table, ExecFetchSlotHeapTuple(slot, false, NULL), slot->tts_tupleDescriptor, values);
 	visit(state, values);
 }
 
